@@ -1,0 +1,103 @@
+"""Find a corpus's files and share them out among tasks."""
+
+import glob
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from pyarrow import fs
+
+from wordgauss.errors import WordgaussError
+from wordgauss.pipeline.readers import Piece, compression_of, is_splittable
+from wordgauss.storage import Location, PathLike
+
+TASK_BYTES = 16 * 2**20
+COMPRESSION_RATIO = 3
+FILE_COST = 2**14  # opening a file costs about as much as reading this many bytes
+
+
+class CorpusFile(NamedTuple):
+    location: Location
+    size: int
+    modified_ns: int | None
+
+
+class Corpus(NamedTuple):
+    files: list[CorpusFile]
+    hidden: list[str]
+
+    def fingerprint(self) -> dict[str, list[int | None]]:
+        return {str(file.location): [file.size, file.modified_ns] for file in self.files}
+
+
+def _matches(pattern: Location) -> list[fs.FileInfo]:
+    info = pattern.info()
+    if info.type != fs.FileType.NotFound:  # a real name wins, whatever its characters
+        return [info]
+    wildcard = re.search(r"[*?\[]", pattern.path)
+    if not wildcard:
+        return []
+    if pattern.is_local:
+        return pattern.filesystem.get_file_info(sorted(glob.glob(pattern.path, recursive=True)))
+    above = Location(pattern.path[: wildcard.start()].rpartition("/")[0], pattern.root)
+    spellings = pattern.path, pattern.path.replace("/**/", "/")
+    return [
+        entry
+        for entry in above.entries(recursive=True)
+        if any(fnmatchcase(entry.path, spelling) for spelling in spellings)
+        and ("**" in pattern.path or entry.path.count("/") == pattern.path.count("/"))
+    ]
+
+
+def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Location]) -> Corpus:
+    """List each file once, in a fixed order. The job's own `outputs` are never its input."""
+    if not sources:
+        raise WordgaussError("name a corpus: files, folders, globs or URIs")
+    ours = tuple(f"{output}/" for output in outputs)
+    files: dict[Location, CorpusFile] = {}
+    hidden = set()
+    for source in map(Location.of, sources):
+        matches = _matches(source)
+        if not matches:
+            raise WordgaussError(f"no such file or folder: {source}")
+        for match in matches:
+            top = Location(match.path, source.root)
+            for entry in top.entries(True) if match.type == fs.FileType.Directory else [match]:
+                file = Location(entry.path, source.root)
+                if entry.type == fs.FileType.Directory or f"{file}/".startswith(ours):
+                    continue
+                if "/." in entry.path[len(top.path) :]:
+                    hidden.add(str(file))
+                elif entry.type == fs.FileType.File:
+                    files[file] = CorpusFile(file, entry.size, entry.mtime_ns)
+                else:
+                    raise WordgaussError(f"{file} is not a regular file")
+    if not any(file.size for file in files.values()):
+        raise WordgaussError(f"the corpus is empty: {', '.join(map(str, sources))}")
+    return Corpus(sorted(files.values(), key=lambda file: str(file.location)), sorted(hidden))
+
+
+def corpus_changes(before: dict, now: dict) -> list[str]:
+    return [
+        f"{name} {'is new' if name not in before else 'is gone' if name not in now else 'changed'}"
+        for name in sorted(before.keys() | now.keys())
+        if before.get(name) != now.get(name)
+    ]
+
+
+def plan_tasks(corpus: Corpus, encoding: str) -> list[list[Piece]]:
+    """Cut large plain files and group small ones, keeping the corpus's order."""
+    tasks: list[list[Piece]] = []
+    room = 0
+    for file, size, _ in corpus.files:
+        step = TASK_BYTES if is_splittable(file, encoding) else max(size, 1)
+        for start in range(0, size, step):
+            stop = min(start + step, size)
+            cost = FILE_COST + (stop - start) * (COMPRESSION_RATIO if compression_of(file) else 1)
+            if cost > room:
+                tasks.append([])
+                room = TASK_BYTES
+            tasks[-1].append(Piece(file, start, stop))
+            room -= cost
+    return tasks

@@ -1,0 +1,3 @@
+from wordgauss.cli import main
+
+main()

@@ -1,0 +1,194 @@
+"""Every option, with its limits. The command line derives its flags and help from these classes."""
+
+import codecs
+import math
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from wordgauss.errors import WordgaussError
+
+MAX_VOCABULARY = 2**26  # a pair of ids and its weight are packed in 64 bits
+MAX_DIM = 2048
+MAX_FULL_DIM = 32
+MAX_COMPONENTS = 8
+MAX_SEED = 2**63 - 1
+
+Covariance = Literal["spherical", "diagonal", "full"]
+StageName = Literal["tokenize", "vocab", "tokens", "cooccurrence", "samples"]
+Settings = TypeVar("Settings")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _check(settings: Any, **limits: tuple[float, float]) -> None:
+    """Refuse a value outside its limits or its choices. None stands for a default."""
+    for name, (low, high) in limits.items():
+        value = getattr(settings, name)
+        if value is not None and not (low <= value <= high and math.isfinite(value)):
+            allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+            raise WordgaussError(f"{flag(name)} must be {allowed}, not {value}")
+    for field in fields(settings):
+        value, choices = getattr(settings, field.name), get_args(field.type)
+        if get_origin(field.type) is Literal and value not in choices:
+            raise WordgaussError(
+                f"{flag(field.name)} must be one of {', '.join(choices)}, not {value!r}"
+            )
+
+
+def subset(kind: type[Settings], options: Any) -> Settings:
+    """The part of a larger set of options that belongs to the class `kind`."""
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: getattr(options, name) for name in names})
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrepareSettings:
+    """What decides a dataset's content."""
+
+    min_count: int = 5
+    """Leave out words seen fewer times than this."""
+    max_vocab: int | None = None
+    """Keep only this many of the most frequent words."""
+    window: int = 5
+    """The largest distance between a word and its context."""
+    subsample: float = 1e-4
+    """Thin out words whose share of the corpus is above this, as word2vec does. 0 keeps all."""
+    negatives: int = 5
+    """Negative samples in each record."""
+    negative_power: float = 0.5
+    """Negatives are drawn in proportion to a word's count raised to this power."""
+    tokenizer: Literal["unicode", "whitespace", "japanese"] = "unicode"
+    """unicode normalises and lower-cases; whitespace keeps tokens as written."""
+    encoding: str = "utf-8"
+    """The encoding of the text files."""
+    skip_undecodable: bool = False
+    """Skip and count lines that do not decode, instead of stopping."""
+    text_column: str | None = None
+    """The column or key that holds the text in JSON Lines, CSV and Parquet files."""
+    seed: int = 0
+    """The seed of every random choice."""
+
+    def __post_init__(self) -> None:
+        _check(
+            self,
+            min_count=(1, math.inf),
+            max_vocab=(2, MAX_VOCABULARY),
+            window=(1, 100),
+            subsample=(0, 1),
+            negatives=(1, 64),
+            negative_power=(0, 1),
+            seed=(0, MAX_SEED),
+        )
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise WordgaussError(f"--encoding {self.encoding} is not a known encoding") from None
+        object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    """What decides a model's content. An unset option takes the model's and energy's default."""
+
+    model: Literal["word2gauss", "word2gm", "nnlm", "lsa", "elliptical"] = "word2gauss"
+    """What to learn."""
+    energy: str | None = None
+    """el, kl, l2, w2, or an energy of your own. Default: el, and w2 for elliptical."""
+    energy_file: str | None = None
+    """A Python file that registers your own energy."""
+    covariance: Covariance | None = None
+    """The shape of each covariance. Default: spherical."""
+    dim: int | None = None
+    """Dimensions. Default: 50; 100 for nnlm; 10 with full covariance."""
+    components: int | None = None
+    """Components in each word2gm mixture. Default: 2."""
+    separate_contexts: bool | None = None
+    """Learn a second table for words in their role as contexts."""
+    epochs: int | None = None
+    """Passes over the samples. Default: 5, and 3 for nnlm."""
+    margin: float | None = None
+    """The margin of the ranking loss."""
+    rate: float | None = None
+    """The starting learning rate. It falls linearly to zero."""
+    variance_rate: float | None = None
+    """The learning rate of the covariances, as a multiple of --rate."""
+    weight_rate: float | None = None
+    """The learning rate of the mixture weights, as a multiple of --rate."""
+    initial_variance: float | None = None
+    """The variance that every word starts with."""
+    variance_range: float | None = None
+    """Variances stay within this factor of their start."""
+    order: int | None = None
+    """nnlm predicts each word from the order - 1 words before it. Default: 5."""
+    hidden: int | None = None
+    """Hidden units of nnlm. Default: 256."""
+    softmax: Literal["full", "sampled"] | None = None
+    """The training loss of nnlm. Default: sampled above 2,000 words."""
+    batch_size: int | None = None
+    """Predictions in each nnlm step, over all workers. Default: up to 2,048."""
+    init_from: str | None = None
+    """Go on from this model: its words start where they are, and new words are added."""
+    seed: int = 0
+    """The seed of every random choice."""
+
+    def __post_init__(self) -> None:
+        _check(
+            self,
+            dim=(1, MAX_DIM),
+            components=(1, MAX_COMPONENTS),
+            epochs=(1, 100_000),
+            margin=(1e-9, 1e6),
+            rate=(1e-9, 1e3),
+            variance_rate=(0, 1e3),
+            weight_rate=(0, 1e3),
+            initial_variance=(1e-3, 1e3),
+            variance_range=(1, 100),
+            order=(2, 32),
+            hidden=(1, 16_384),
+            batch_size=(1, 2**20),
+            seed=(0, MAX_SEED),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime:
+    """Where and how training runs. Any of these may change between a run and its resumption."""
+
+    workers: int = 1
+    """Data-parallel workers."""
+    threads: int | None = None
+    """Threads in each worker. Default: the cores, shared out among the workers."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """auto picks CUDA where there is a GPU."""
+    engine: Literal["ray", "local"] = "ray"
+    """local runs the same loop in this process, without Ray."""
+    address: str | None = None
+    """The Ray cluster to train on. Default: RAY_ADDRESS, or else a private local Ray."""
+    kernel: Literal["auto", "numba", "triton", "torch"] = "auto"
+    """auto picks the fused kernel for the device, or torch where there is none."""
+    checkpoint_seconds: float = 300
+    """Seconds between checkpoints."""
+    cache_mb: int = 1024
+    """Megabytes of decoded shards that each worker keeps between epochs."""
+    merges: int | None = None
+    """How often in a run the workers merge their whole tables. Default: by the worker count."""
+    wait_seconds: float = 0
+    """How long to wait for an autoscaler to add nodes before refusing to train."""
+
+    def __post_init__(self) -> None:
+        _check(
+            self,
+            workers=(1, 4096),
+            threads=(1, 1024),
+            checkpoint_seconds=(0, math.inf),
+            cache_mb=(0, math.inf),
+            merges=(1, math.inf),
+            wait_seconds=(0, math.inf),
+        )
+        if self.engine == "local" and (self.workers > 1 or self.address):
+            raise WordgaussError("--workers and --address need --engine ray")
+
+
+PRESETS: dict[str, dict[str, Any]] = {}

@@ -1,0 +1,156 @@
+"""Files by local path or URI, through pyarrow's filesystems."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import pyarrow as pa
+from pyarrow import fs
+
+from wordgauss.errors import WordgaussError
+
+PathLike = str | os.PathLike[str]
+LOCK = ".lock"
+_PARTIAL = ".partial-"
+_SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}
+
+
+@cache
+def _filesystem(root: str) -> fs.FileSystem:
+    return fs.FileSystem.from_uri(root)[0] if root else fs.LocalFileSystem()
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file or folder. It holds no credentials, so it can be logged and sent to workers."""
+
+    path: str
+    root: str = ""  # scheme://bucket, or empty on the local filesystem
+
+    @classmethod
+    def of(cls, where: "PathLike | Self") -> Self:
+        if isinstance(where, cls):
+            return where
+        text = str(where)
+        if not text:
+            raise WordgaussError("a path is empty")
+        uri = re.fullmatch(r"([a-z][a-z0-9+]+)://([^/]*)(.*)", text)
+        if not uri:
+            return cls(os.path.abspath(os.path.expanduser(text)))
+        scheme, host, path = uri.groups()
+        if scheme == "file":
+            return cls(os.path.abspath(fs.FileSystem.from_uri(text)[1]))
+        scheme = _SCHEME_ALIASES.get(scheme, scheme)
+        if scheme in ("s3", "gs") and "@" in text.rsplit("/", 1)[0] + host:
+            raise WordgaussError("give credentials in the environment, not inside a URI")
+        bucket = "" if scheme == "hdfs" else host
+        return cls(bucket + path.rstrip("/"), f"{scheme}://{host}")
+
+    def __str__(self) -> str:
+        return f"{self.root}/{self.path.partition('/')[2]}" if self.root else self.path
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(f"{self.path.rstrip('/')}/{name}", self.root)
+
+    @property
+    def filesystem(self) -> fs.FileSystem:
+        return _filesystem(self.root)
+
+    @property
+    def is_local(self) -> bool:
+        return not self.root
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.path.rpartition("/")[0] or "/", self.root)
+
+    def info(self) -> fs.FileInfo:
+        return self.filesystem.get_file_info(self.path)
+
+    def exists(self) -> bool:
+        return self.info().type != fs.FileType.NotFound
+
+    def is_folder(self) -> bool:
+        return self.info().type == fs.FileType.Directory
+
+    def entries(self, recursive: bool = False) -> list[fs.FileInfo]:
+        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
+        return sorted(self.filesystem.get_file_info(selector), key=lambda entry: entry.path)
+
+    def open(self) -> pa.NativeFile:
+        return self.filesystem.open_input_file(self.path)
+
+    def read_json(self) -> Any:
+        with self.open() as file:
+            try:
+                return json.loads(file.read())
+            except ValueError as error:
+                raise WordgaussError(f"{self} is damaged: {error}") from error
+
+    @contextmanager
+    def create(self, durable: bool = False) -> Iterator[pa.NativeFile]:
+        """Write a file that appears whole or not at all. A `durable` one survives a power cut."""
+        if not self.is_local:
+            # An upload appears when it is closed, and pyarrow closes it after an error too.
+            buffer = pa.BufferOutputStream()
+            yield buffer
+            with self.filesystem.open_output_stream(self.path, compression=None) as upload:
+                upload.write(buffer.getvalue())
+            return
+        os.makedirs(self.parent.path, exist_ok=True)
+        partial = self.parent / f"{_PARTIAL}{uuid.uuid4().hex}"
+        try:
+            with pa.OSFile(partial.path, "wb") as file:
+                yield file
+                if durable:
+                    os.fsync(file.fileno())
+            os.replace(partial.path, self.path)
+        finally:
+            partial.delete()
+
+    def write_json(self, value: Any, durable: bool = False) -> None:
+        with self.create(durable) as file:
+            file.write(json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
+
+    def delete(self) -> None:
+        with suppress(FileNotFoundError):
+            if self.is_folder():
+                self.filesystem.delete_dir(self.path)
+            elif self.exists():
+                self.filesystem.delete_file(self.path)
+
+    def delete_partial_files(self) -> None:
+        """Remove what killed writers left in this folder."""
+        for entry in self.entries():
+            if entry.base_name.startswith(_PARTIAL):
+                (self / entry.base_name).delete()
+
+
+@contextmanager
+def locked(folder: Location) -> Iterator[None]:
+    """Keep a second run out of a local folder. The system frees the lock of a killed run."""
+    from filelock import FileLock, Timeout  # not at the top: Spark executors may lack it
+
+    if not folder.is_local:
+        yield
+        return
+    os.makedirs(folder.path, exist_ok=True)
+    lock = FileLock((folder / LOCK).path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise WordgaussError(f"another run is writing to {folder}") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,38 @@
+"""Short descriptions of datasets and models, for people."""
+
+from typing import Any
+
+from wordgauss.dataset import Dataset
+from wordgauss.settings import flag
+
+_LEFT_OUT = {
+    "hidden_files": "hidden files",
+    "undecodable_lines": "lines that do not decode",
+    "rows_without_text": "rows without text",
+    "lines_without_words": "lines without words",
+    "rare_tokens": "tokens of words below --min-count",
+    "tokens_past_max_vocab": "tokens of words past --max-vocab",
+    "overlong_tokens": "tokens that are too long",
+}
+
+
+def settings_line(settings: dict[str, Any]) -> str:
+    return " ".join(
+        flag(name) if value is True else f"{flag(name)} {value:g}" if isinstance(value, float)
+        else f"{flag(name)} {value}"
+        for name, value in settings.items()
+        if value is not None and value is not False
+    )
+
+
+def dataset_summary(dataset: Dataset) -> str:
+    counts = dataset.counts
+    names = ("files", "lines", "tokens", "vocabulary", "pairs", "records")
+    left_out = [f"{counts[name]:,} {text}" for name, text in _LEFT_OUT.items() if counts.get(name)]
+    return "\n".join(
+        [
+            f"dataset {dataset.folder}",
+            "  " + ", ".join(f"{name} {counts[name]:,}" for name in names if name in counts),
+            f"  left out: {'; '.join(left_out) or 'nothing'}",
+        ]
+    )
