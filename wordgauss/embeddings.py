@@ -8,13 +8,33 @@ import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
 from wordgauss.outputs import check_version
-from wordgauss.storage import Location
+from wordgauss.storage import Location, PathLike
 
 FORMAT_VERSION = 1
 EMBEDDINGS = "embeddings.arrow"
 CONTEXT_EMBEDDINGS = "contexts.arrow"
 NETWORK = "network.safetensors"
 MODEL_RECORD = "model.json"
+MODEL_FILES = (EMBEDDINGS, CONTEXT_EMBEDDINGS, NETWORK)
+
+
+def finished_model(where: PathLike | Location) -> Location:
+    """A model's folder, given that or the folder of a whole run."""
+    folder = Location.of(where)
+    for candidate in (folder, folder / "model"):
+        if (candidate / MODEL_RECORD).exists():
+            return candidate
+    if not folder.exists():
+        raise WordgaussError(f"no such model: {folder}")
+    raise WordgaussError(f"{folder} is not a finished model: it has no {MODEL_RECORD}")
+
+
+def read_record(folder: Location) -> dict[str, Any]:
+    record = (folder / MODEL_RECORD).read_json()
+    if "format_version" not in record:
+        raise WordgaussError(f"{folder / MODEL_RECORD} was not written by wordgauss")
+    check_version(folder, record["format_version"], FORMAT_VERSION)
+    return record
 
 
 def embedding_table(

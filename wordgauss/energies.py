@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wordgauss.errors import WordgaussError
+
 Array = Any  # a NumPy array or a torch tensor
 
 
@@ -27,10 +29,14 @@ class Density(NamedTuple):
 
 Energy = Callable[[Density, Density], Array]
 ENERGIES: dict[str, Energy] = {}
+BUILT_IN: tuple[str, ...] = ()
 
 
 def register_energy(name: str) -> Callable[[Energy], Energy]:
     """Make `function(f, g)` an energy. Training calls it with f the context and g the word."""
+
+    if name in BUILT_IN:
+        raise WordgaussError(f"{name} is a built-in energy; give yours another name")
 
     def register(function: Energy) -> Energy:
         ENERGIES[name] = function
@@ -104,4 +110,5 @@ def negative_w2(f: Density, g: Density) -> Array:
     return -((gap**2).sum(-1) + bures)[..., 0]
 
 
+BUILT_IN = tuple(ENERGIES)
 SINGLE_COMPONENT_ONLY = frozenset({"kl", "w2"})  # between mixtures these have no closed form

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 _EXTRA_MODULES = {
     "spark": ["pyspark"],
-    "train": ["torch", "numba", "psutil"],
-    "ray": ["ray", "torch", "numba", "psutil"],
+    "train": ["torch", "numba"],
+    "ray": ["ray", "torch", "numba"],
     "japanese": ["fugashi", "unidic_lite"],
     "plot": ["matplotlib"],
     "demo": ["gensim", "pyspark", "ray", "torch", "numba"],

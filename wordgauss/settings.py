@@ -30,8 +30,10 @@ def _check(settings: Any, **limits: tuple[float, float]) -> None:
             allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
             raise WordgaussError(f"{flag(name)} must be {allowed}, not {value}")
     for field in fields(settings):
-        value, choices = getattr(settings, field.name), get_args(field.type)
-        if get_origin(field.type) is Literal and value not in choices:
+        value = getattr(settings, field.name)
+        kinds = [kind for kind in (field.type, *get_args(field.type)) if get_origin(kind) is Literal]
+        choices = get_args(kinds[0]) if kinds else ()
+        if choices and value not in (*choices, field.default):
             raise WordgaussError(
                 f"{flag(field.name)} must be one of {', '.join(choices)}, not {value!r}"
             )
@@ -92,8 +94,8 @@ class PrepareSettings:
 class TrainSettings:
     """What decides a model's content. An unset option takes the model's and energy's default."""
 
-    model: Literal["word2gauss", "word2gm", "nnlm", "lsa", "elliptical"] = "word2gauss"
-    """What to learn."""
+    model: Literal["word2gauss", "word2gm", "nnlm", "lsa", "elliptical"] | None = None
+    """What to learn. Default: word2gauss."""
     energy: str | None = None
     """el, kl, l2, w2, or an energy of your own. Default: el, and w2 for elliptical."""
     energy_file: str | None = None

@@ -1,0 +1,154 @@
+"""Every fused kernel makes the update that autograd makes."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+import torch
+
+from wordgauss.training.kernels import Objective, Records
+from wordgauss.training.kernels.cpu import NumbaKernel
+from wordgauss.training.kernels.reference import TorchKernel
+from wordgauss.training.kernels.terms import FUSED
+from wordgauss.training.layout import Layout
+from wordgauss.training.table import Start, new_table
+
+WORDS = 40
+# energy, layout, negatives
+CASES = [
+    ("el", Layout(13, "spherical"), 5),
+    ("el", Layout(67, "diagonal", tables=2), 3),
+    ("kl", Layout(1, "spherical", tables=2), 1),
+    ("kl", Layout(16, "diagonal"), 11),
+    ("l2", Layout(7, "spherical"), 5),
+    ("l2", Layout(9, "diagonal"), 2),
+    ("w2", Layout(11, "spherical"), 5),
+    ("w2", Layout(3, "diagonal"), 5),
+    ("el", Layout(9, "spherical", components=5), 5),
+    ("el", Layout(5, "diagonal", components=2, tables=2), 4),
+    ("l2", Layout(17, "spherical", components=2, tables=2), 5),
+    ("l2", Layout(5, "diagonal", components=3), 5),
+]
+
+
+def case_name(case):
+    energy, layout, _ = case
+    return f"{energy}-{layout.covariance}-d{layout.dim}-k{layout.components}"
+
+
+def numba_kernel(objective, negatives):
+    return NumbaKernel(objective, negatives)
+
+
+@pytest.fixture(params=[numba_kernel], ids=["numba"])
+def make_kernel(request):
+    return request.param
+
+
+def problem(energy, layout, squares=0.3):
+    variance = 1 / (4 * math.pi)
+    table = new_table(layout, WORDS, Start(variance, 0.4, 0.7, squares, squares), seed=1)
+    noise = torch.Generator().manual_seed(2)
+    variances = table[..., layout.variance : layout.variance + layout.variance_count]
+    variances *= 0.85 + 0.3 * torch.rand(variances.shape, generator=noise)
+    table[..., layout.logit] = torch.randn(table.shape[:2], generator=noise)
+    # The bounds are tight enough for some steps to reach them.
+    return Objective(layout, energy, 0.3, 0.5, 0.7, 0.84 * variance, 1.16 * variance), table
+
+
+def records_of(rows):
+    rows = np.array(rows, np.int32)
+    return Records(rows[:, :7].copy(), rows[:, 7:].copy())
+
+
+def nearest_unused(table, layout, ids):
+    means = table[..., : layout.dim].mean(1)
+    distances = (means[layout.tables - 1 :: layout.tables] - means[ids[0] * layout.tables]).norm(dim=1)
+    return next(word for word in distances.argsort().tolist() if word not in ids)
+
+
+def assert_same_update(kernel, objective, table, records, rate=0.1, tolerance=2e-4):
+    before, expected = table.clone(), table.double()
+    expected_loss = TorchKernel(objective, batch_records=1)(expected, [records], rate)
+    loss = kernel(table, [records], rate)
+    assert loss == pytest.approx(expected_loss, rel=tolerance)
+    change, expected_change = table - before, (expected - before).float()
+    layout = objective.layout
+    groups = [slice(0, layout.span), slice(layout.variance, layout.shear)]
+    for columns in groups + [slice(layout.logit, layout.logit + 1)] * (layout.components > 1):
+        scale = expected_change[..., columns].abs().max().item()
+        assert scale > 0
+        torch.testing.assert_close(
+            change[..., columns], expected_change[..., columns], rtol=0, atol=tolerance * scale + 2e-7
+        )
+    torch.testing.assert_close(table, expected.float(), rtol=10 * tolerance, atol=tolerance)
+
+
+def test_every_fused_energy_has_both_covariances_tested():
+    tested = {(energy, layout.covariance) for energy, layout, _ in CASES}
+    assert tested == {(energy, shape) for energy in FUSED for shape in ("spherical", "diagonal")}
+
+
+@pytest.mark.parametrize("case", CASES, ids=case_name)
+def test_update_equals_autograd(make_kernel, case):
+    energy, layout, negatives = case
+    objective, table = problem(energy, layout)
+    random = np.random.default_rng(3)
+    for contexts, margin in ((6, 100.0), (3, 100.0), (6, 1e-3)):  # the last leaves some terms idle
+        ids = random.permutation(WORDS)[: 7 + negatives]
+        ids[1 + contexts : 7] = -1
+        ids[7] = ids[7] if margin > 1 else nearest_unused(table, layout, ids)
+        goal = objective._replace(margin=margin)
+        assert_same_update(make_kernel(goal, negatives), goal, table, records_of([ids]))
+
+
+@pytest.mark.parametrize("case", CASES, ids=case_name)
+def test_repeated_words_get_every_update(make_kernel, case):
+    """With large sums of squares the order of a row's updates stops mattering."""
+    energy, layout, negatives = case
+    objective, table = problem(energy, layout, squares=1e6)
+    objective = objective._replace(margin=100.0, min_variance=1e-3, max_variance=1.0)
+    ids = [3, 3, 5, 5, 5, 8, 9, *([11, 11, 12] * 4)[:negatives]]
+    kernel = make_kernel(objective, negatives)
+    assert_same_update(kernel, objective, table, records_of([ids]), rate=0.5, tolerance=1e-2)
+
+
+def test_a_negative_that_lands_on_the_word_or_a_context_is_skipped(make_kernel):
+    objective, clashing = problem("el", Layout(13, "spherical"))
+    objective = objective._replace(margin=100.0)
+    padded, untouched = clashing.clone(), clashing.clone()
+    kernel, heads = make_kernel(objective, 5), [1, 2, 3, 4, 5, -1, -1]
+    loss = kernel(clashing, [records_of([[*heads, 1, 20, 5, 2, 21]])], 0.1)
+    assert loss == kernel(padded, [records_of([[*heads, -1, 20, -1, -1, 21]])], 0.1)
+    assert torch.equal(clashing, padded)
+    assert (clashing != untouched).flatten(1).any(1).nonzero().flatten().tolist() == [
+        *(1, 2, 3, 4, 5, 20, 21)
+    ]
+    all_clash = records_of([[*heads, 1, 2, 3, 4, 5]])
+    assert kernel(padded, [all_clash], 0.1) == TorchKernel(objective)(padded, [all_clash], 0.1) == 0
+    assert torch.equal(clashing, padded)
+
+
+def test_threads_train_every_record_once():
+    objective, table = problem("el", Layout(13, "spherical"))
+    records = records_of(np.random.default_rng(0).integers(WORDS, size=(40_000, 12)))
+    expected = TorchKernel(objective)(table.double(), [records], 0.0)
+    assert NumbaKernel(objective, 5, threads=3)(table, [records], 0.0) == pytest.approx(expected, 1e-5)
+
+
+def test_the_loss_keeps_counting_past_the_reach_of_float32():
+    objective, table = problem("el", Layout(13, "spherical"))
+    kernel = NumbaKernel(objective._replace(margin=1e4), 5)
+    one = kernel(table, [records_of([range(12)])], 0.0)
+    many = kernel(table, [records_of([range(12)] * 16_000)], 0.0)
+    assert many > 2**27
+    assert many == pytest.approx(16_000 * one, rel=1e-12)
+
+
+def test_the_cpu_loop_uses_vector_instructions():
+    objective, _ = problem("el", Layout(13, "spherical"))
+    loop = NumbaKernel(objective, 5)._loop
+    assembly = loop.inspect_asm(loop.signatures[0])
+    assert re.search(r"vfn?madd\d+ps.*[yz]mm|mulps|fml[as].*\.4s", assembly)
+    assert re.search("prefetch|prfm", assembly)

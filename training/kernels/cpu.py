@@ -1,0 +1,44 @@
+"""Run the fused CPU loop on several threads, which share the table without locks."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+
+from wordgauss.training.kernels import Objective, Records
+from wordgauss.training.kernels.cpu_loop import HEADS, compiled_loop
+from wordgauss.training.table import aligned_zeros
+
+CHUNK_RECORDS = 2**12
+
+
+class NumbaKernel:
+    def __init__(self, objective: Objective, negatives: int, threads: int = 1) -> None:
+        self._objective, self._threads = objective, threads
+        self._loop = compiled_loop(objective.layout, objective.energy, negatives)
+        self._pool = ThreadPoolExecutor(threads)
+        _, *row = objective.layout.shape(1)
+        self._scratch = [aligned_zeros((HEADS + negatives, *row)) for _ in range(threads)]
+        nothing = Records(np.empty((0, HEADS), np.int32), np.empty((0, negatives), np.int32))
+        self._run(self._scratch[0], nothing, 0, 0)  # compile before any clock starts
+
+    def _run(self, table: np.ndarray, records: Records, rate: float, thread: int) -> float:
+        goal, f32 = self._objective, np.float32
+        rates = f32(rate), f32(rate * goal.variance_rate), f32(rate * goal.weight_rate)
+        bounds = f32(goal.min_variance), f32(goal.max_variance)
+        return self._loop(table, *records, self._scratch[thread], f32(goal.margin), rates, bounds)
+
+    def __call__(self, table: torch.Tensor, batches: list[Records], rate: float) -> float:
+        rows = table.numpy()
+        chunks = iter(
+            [
+                Records(*(ids[start : start + CHUNK_RECORDS] for ids in records))
+                for records in batches
+                for start in range(0, len(records.heads), CHUNK_RECORDS)
+            ]
+        )
+
+        def work(thread: int) -> float:
+            return sum(self._run(rows, chunk, rate, thread) for chunk in chunks)
+
+        return work(0) if self._threads == 1 else sum(self._pool.map(work, range(self._threads)))

@@ -1,0 +1,61 @@
+"""Keep a run's metrics in a JSON Lines file and for TensorBoard."""
+
+import json
+import tempfile
+import time
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from wordgauss.storage import Location
+
+METRICS = "metrics.jsonl"
+TENSORBOARD = "tensorboard"
+_SECONDS_BETWEEN_WRITES = 10
+_POINTS = 1000  # in a run, at most: object stores cannot append, so the file is rewritten
+
+
+class MetricsLog:
+    def __init__(self, out: Location, is_resumed: bool) -> None:
+        self._out, self._written = out, time.monotonic()
+        self._points: list[dict[str, Any]] = []
+        self._unwritten: list[dict[str, Any]] = []
+        self._is_stale = not is_resumed
+        if is_resumed and (out / METRICS).exists():
+            with (out / METRICS).open() as file:
+                self._points = [json.loads(line) for line in file.read().splitlines()]
+
+    def add(self, metrics: dict[str, Any]) -> None:
+        points, fraction = self._points, metrics["fraction"]
+        while points and points[-1]["fraction"] >= fraction:  # work that a restart lost
+            points.pop()
+        if not points or fraction - points[-1]["fraction"] >= 1 / _POINTS or fraction == 1:
+            points.append({"time": time.time(), **metrics})
+            self._unwritten.append(points[-1])
+        if time.monotonic() - self._written >= _SECONDS_BETWEEN_WRITES:
+            self.write()
+
+    def write(self) -> None:
+        if not self._unwritten:
+            return
+        if self._is_stale:
+            (self._out / TENSORBOARD).delete()
+        with (self._out / METRICS).create() as file:
+            file.write("".join(json.dumps(point) + "\n" for point in self._points).encode())
+        if find_spec("tensorboardX"):  # a bare GPU host may lack it
+            self._write_events()
+        self._written, self._unwritten, self._is_stale = time.monotonic(), [], False
+
+    def _write_events(self) -> None:
+        """TensorBoard reads a folder's files in the order of their names."""
+        from tensorboardX import SummaryWriter
+
+        with tempfile.TemporaryDirectory(prefix="wordgauss-") as scratch:
+            with SummaryWriter(scratch) as writer:
+                for point in self._unwritten:
+                    step = round(1000 * point["epoch"])
+                    for name in ("loss", "words_per_second"):
+                        writer.add_scalar(name, point[name], step, walltime=point["time"])
+            [events] = Path(scratch).iterdir()
+            with (self._out / TENSORBOARD / f"events.out.tfevents.{time.time_ns()}").create() as file:
+                file.write(events.read_bytes())

@@ -1,0 +1,43 @@
+"""NNLM's network: y = softmax(V tanh(M c + b) + k), with c the joined projections of a history."""
+
+from typing import NamedTuple
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+
+class Candidates(NamedTuple):
+    """The words that a sampled softmax sets against each target."""
+
+    rows: torch.Tensor
+    log_expected: torch.Tensor  # for each output row: log of how often a draw would hold it
+
+
+class Network(nn.Module):
+    def __init__(self, inputs: int, outputs: int, order: int, dim: int, hidden: int) -> None:
+        super().__init__()
+        self.projection = nn.Parameter(torch.zeros(inputs, dim))
+        self.hidden = nn.Linear((order - 1) * dim, hidden)
+        self.output = nn.Parameter(torch.zeros(outputs, hidden))
+        self.output_bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(
+        self, histories: torch.Tensor, targets: torch.Tensor, candidates: Candidates | None = None
+    ) -> torch.Tensor:
+        """The summed cross-entropy of the targets."""
+        joined = self.projection.index_select(0, histories.flatten())
+        hidden = self.hidden(joined.view(len(histories), self.hidden.in_features)).tanh()
+        if candidates is None:
+            logits = functional.linear(hidden, self.output, self.output_bias)
+            return functional.cross_entropy(logits.float(), targets, reduction="sum")
+
+        rows = torch.cat([targets, candidates.rows])
+        sizes = [len(targets), len(candidates.rows)]
+        true_output, other_output = self.output.index_select(0, rows).split(sizes)
+        biases = self.output_bias.index_select(0, rows) - candidates.log_expected[rows]
+        true_bias, other_bias = biases.split(sizes)
+        true = (hidden * true_output).sum(1) + true_bias
+        others = functional.linear(hidden, other_output, other_bias).float()
+        others = others.masked_fill(targets[:, None] == candidates.rows, -1e30)
+        return -torch.cat([true[:, None], others], dim=1).log_softmax(1)[:, 0].sum()

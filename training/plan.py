@@ -1,0 +1,71 @@
+"""All that a worker needs to know, and what it must be able to do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+from wordgauss.dataset import Dataset
+from wordgauss.energies import Energy
+from wordgauss.settings import Runtime
+from wordgauss.storage import Location
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    out: Location
+    settings: Any  # TrainSettings, resolved: no option of the model is None
+    runtime: Runtime
+    recipe: dict[str, Any]
+    own_energy: Energy | None = None
+
+    @property
+    def words(self) -> int:
+        return self.dataset.counts["vocabulary"]
+
+    def metadata(self) -> dict[str, Any]:
+        """What a reader of the Arrow table needs to know."""
+        described = {name: getattr(self.settings, name) for name in ("model", "energy", "covariance")}
+        return described | {"tokenizer": self.dataset.settings["tokenizer"]}
+
+
+class Worker(NamedTuple):
+    """One worker's place in the run."""
+
+    device: torch.device
+    threads: int = 1
+    rank: int = 0
+    count: int = 1
+    all_reduce: Callable[[torch.Tensor], object] = lambda tensor: None  # sums in place
+
+
+class State(NamedTuple):
+    values: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+
+class Learner(Protocol):
+    """A model in training. Between rounds, every worker's learner holds the same state."""
+
+    @property
+    def epoch(self) -> int:
+        """The number of finished epochs."""
+
+    @property
+    def fraction(self) -> float:
+        """How much of the whole run is done."""
+
+    def train_round(self) -> tuple[float, int]:
+        """Train for a short while. Returns this worker's summed loss and number of examples."""
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+    def export(self) -> dict[str, Any]:
+        """The model's files by name: Arrow tables, or bytes."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,93 @@
+"""Join a Ray cluster, or start a private one that talks to nobody and leaves nothing behind."""
+
+import os
+import secrets
+import signal
+import site
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from wordgauss.environment import core_count, variables
+from wordgauss.errors import WordgaussError
+from wordgauss.progress import Reporter
+from wordgauss.settings import Runtime
+
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1",  # every report waits for the next check
+}
+_OBJECT_STORE_BYTES = 2**27  # samples never pass through it
+_CONNECT_SECONDS = 20
+
+
+def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> None:
+    cores = core_count()
+    cpus = max(cores, runtime.workers * (runtime.threads or 1))
+    if cpus > cores:
+        reporter.say(f"warning: {cpus} threads on {cores} cores will be slower than fewer")
+    # Ray's sockets live here, and a socket's path must be short.
+    parent = "/tmp" if len(tempfile.gettempdir()) > 16 else None
+    home = stack.enter_context(tempfile.TemporaryDirectory("", "wg", parent, True))
+    # Without this file in its home folder, Ray asks the cloud metadata addresses where it is.
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    private = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback only
+        "GLOO_SOCKET_IFNAME": _LOOPBACK,
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+    stack.enter_context(variables(private))
+    import ray
+
+    real_home = {"HOME": str(Path.home())}  # workers need it for credentials
+    stack.callback(ray.shutdown)
+    with variables({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
+        ray.init(
+            "local",
+            num_cpus=cpus,
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            runtime_env={"env_vars": real_home},
+            _temp_dir=home,
+        )
+
+
+def _join(address: str, stack: ExitStack) -> None:
+    import socket
+
+    import ray
+
+    if "://" in address:
+        raise WordgaussError(
+            f"--address takes auto or the head's HOST:PORT, not {address}; "
+            "from outside the cluster, use ray job submit"
+        )
+    try:
+        if address != "auto":  # Ray itself would keep trying for many minutes
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        stack.callback(ray.shutdown)
+        ray.init(address, runtime_env={"env_vars": {k: v for k, v in _QUIET.items() if "TRAIN" in k}})
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise WordgaussError(f"cannot join Ray at {address}: {str(error)[:400]}") from error
+
+
+@contextmanager
+def ray_cluster(runtime: Runtime, reporter: Reporter) -> Iterator[None]:
+    """A Ray that the caller has started is used as it is, and left running."""
+    with ExitStack() as stack:
+        if "ray" not in sys.modules or not sys.modules["ray"].is_initialized():
+            stack.enter_context(variables(_QUIET))
+            if threading.current_thread() is threading.main_thread():  # Ray replaces the handler
+                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+            if address := runtime.address or os.environ.get("RAY_ADDRESS"):
+                _join(address, stack)
+            else:
+                _start_private(runtime, stack, reporter)
+        yield

@@ -1,0 +1,55 @@
+"""Which records each worker trains on, and when.
+
+Records are numbered through all sample shards. Shares are ranges of those numbers, so they are
+even for any number of workers, and a worker reads the same few shards in every epoch.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+Ranges = list[tuple[int, int]]
+
+
+def size_of(ranges: Ranges) -> int:
+    return sum(stop - start for start, stop in ranges)
+
+
+def portion(ranges: Ranges, first: int, last: int, parts: int) -> Ranges:
+    """Cut `ranges` into `parts` even parts, and take those from `first` up to `last`."""
+    size, taken, passed = size_of(ranges), [], 0
+    low, high = size * first // parts, size * last // parts
+    for start, stop in ranges:
+        begin, end = max(start, start + low - passed), min(stop, start + high - passed)
+        if begin < end:
+            taken.append((begin, end))
+        passed += stop - start
+    return taken
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """`workers` share `ranges` out, and each has done `step` of its `steps`."""
+
+    epoch: int
+    ranges: Ranges
+    workers: int
+    steps: int
+    step: int = 0
+
+    def _share(self, rank: int) -> Ranges:
+        return portion(self.ranges, rank, rank + 1, self.workers)
+
+    def due(self, rank: int) -> Ranges:
+        return portion(self._share(rank), self.step, self.step + 1, self.steps)
+
+    def ahead(self, rank: int) -> Ranges:
+        return portion(self._share(rank), self.step, self.steps, self.steps)
+
+    @property
+    def records_left(self) -> float:
+        return size_of(self.ranges) * (1 - self.step / self.steps)
+
+    def shared_among(self, workers: int, steps: int) -> Self:
+        """The rest of the epoch, for another number of workers: no record twice, none left out."""
+        rest = [span for rank in range(self.workers) for span in self.ahead(rank)]
+        return replace(self, ranges=rest, workers=workers, steps=steps, step=0)
