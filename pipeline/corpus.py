@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pyarrow import fs
 
 from wordgauss.errors import WordgaussError
-from wordgauss.pipeline.readers import Piece, compression_of, is_splittable
+from wordgauss.readers import Piece, compression_of, is_splittable
 from wordgauss.storage import Location, PathLike
 
 TASK_BYTES = 16 * 2**20

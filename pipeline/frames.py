@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
-from wordgauss.pipeline.readers import as_text
+from wordgauss.readers import as_text
 from wordgauss.pipeline.stage import Job
 from wordgauss.pipeline.words import combined, write_parts
 

@@ -15,7 +15,7 @@ from wordgauss.outputs import changed_settings, refuse_changes, refuse_foreign_f
 from wordgauss.pipeline import cooccurrence, frames, samples, tokens, vocabulary, words
 from wordgauss.pipeline.cluster import SparkCluster
 from wordgauss.pipeline.corpus import corpus_changes, find_corpus, plan_tasks
-from wordgauss.pipeline.readers import column_position
+from wordgauss.readers import column_position
 from wordgauss.pipeline.session import ship_code, spark_context
 from wordgauss.pipeline.stage import WORK, Job
 from wordgauss.progress import Reporter, chatter_to, log_path

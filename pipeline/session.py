@@ -63,11 +63,12 @@ def ship_code(context: SparkContext) -> None:
     if _is_local(context.master) or _SHIPPED in (context._python_includes or []):
         return
     archive = Path(context._temp_dir) / _SHIPPED  # Spark serves it for as long as it runs
-    folders = {"wordgauss": wordgauss.__file__, "wordgauss/pipeline": __file__}
+    base = Path(wordgauss.__file__).parent
     with zipfile.ZipFile(archive, "w") as bundle:
-        for package, member in folders.items():
-            for source in Path(member).parent.glob("*.py"):
-                bundle.write(source, f"{package}/{source.name}")
+        folders = {"": base, "plots/": base / "plots", "pipeline/": Path(__file__).parent}
+        for package, folder in folders.items():
+            for source in folder.glob("*.py"):
+                bundle.write(source, f"wordgauss/{package}{source.name}")
     context.addPyFile(str(archive))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from wordgauss.pipeline.readers import Piece, read_units
+from wordgauss.readers import Piece, read_units
 from wordgauss.pipeline.stage import Cluster, Job
 from wordgauss.storage import Location
 from wordgauss.tokenizers import Tokens, tokenize

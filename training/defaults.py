@@ -39,13 +39,14 @@ class Tuning(NamedTuple):
     variance: float = 1.0
     weight_rate: float = 0.1
     split: float = 0.3
+    jitter: float = 0.0
 
 
 _TUNINGS = {
-    "el": Tuning(margin=1, rate=0.6, variance_rate=0.1, spread=1, squares=0.1),
-    "kl": Tuning(margin=2, rate=0.6, variance_rate=0.1, spread=1, squares=0.4),
-    "l2": Tuning(0.1, 0.15, 0.02, 0.5, 0.01, variance=UNIT_OVERLAP_VARIANCE),
-    "w2": Tuning(margin=4, rate=0.6, variance_rate=0.3, spread=1, squares=1.6),
+    "el": Tuning(margin=0.7, rate=0.6, variance_rate=0.1, spread=0.3, squares=0.1),
+    "kl": Tuning(margin=1.4, rate=0.6, variance_rate=0.02, spread=0.3, squares=0.4),
+    "l2": Tuning(0.1, 0.4, 0.02, 0.3, 0.1, variance=UNIT_OVERLAP_VARIANCE),
+    "w2": Tuning(margin=2.8, rate=0.6, variance_rate=0.1, spread=0.3, squares=1.6, jitter=0.02),
 }
 
 
@@ -193,4 +194,5 @@ def start_of(settings: Any) -> Start:
         split=tuning.split,
         mean_squares=squares / variance * 50 / dim,
         other_squares=squares,
+        jitter=min(tuning.jitter, 1 - 1 / settings.variance_range),
     )

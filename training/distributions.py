@@ -40,8 +40,9 @@ class DistributionLearner:
         self._merger = self._new_merger()
 
     def _new_merger(self) -> Merger | None:
-        is_alone = self._worker.count == 1
-        return None if is_alone else Merger(self.table, self._objective.layout, self._worker)
+        if self._worker.count == 1:
+            return None
+        return Merger(self.table, self._objective, start_of(self._plan.settings), self._worker)
 
     def _start_of_epoch(self, epoch: int) -> Cursor:
         steps = self._schedule.rounds * self._schedule.steps_per_round

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import torch
 
-from wordgauss.training.layout import Layout
+from wordgauss.training.kernels import Objective
 from wordgauss.training.plan import Worker
+from wordgauss.training.table import Start
 
 STEP_RECORDS = 2**18
 MIN_STEPS = 200  # in a run; the rate falls between steps
 BLOCK_FLOATS = 2**22
+PULL = 1.0
+STEPS=8
 
 
 class Schedule(NamedTuple):
@@ -29,23 +32,55 @@ class Schedule(NamedTuple):
 def schedule_for(records: int, words: int, epochs: int, workers: int, merges: int | None) -> Schedule:
     if workers == 1:
         return Schedule(max(math.ceil(records / STEP_RECORDS), math.ceil(MIN_STEPS / epochs)), 1)
-    return Schedule(math.ceil((merges or 20) / epochs), 8, 1.0)
+    return Schedule(math.ceil((merges or 20) / epochs), STEPS, 1.0)
+
+
+def share_of_change(
+    squares: torch.Tensor, added: torch.Tensor, touches: torch.Tensor, pull: float
+) -> torch.Tensor:
+    """The share of the workers' summed change that one worker would have made with all their data.
+
+    A row that moved a little in each replica should get the sum of the moves. One that reached
+    its optimum in each should get their mean. Between the two, a row closes 1 - exp(-x) of the
+    way, and under Adagrad x grows as the root of its sum of squares does.
+    """
+
+    def closed(gain: torch.Tensor) -> torch.Tensor:
+        root_gain = gain / ((squares + gain).sqrt() + squares.sqrt())
+        return -torch.expm1(-pull * root_gain)
+
+    share = closed(added) / (touches * closed(added / touches))
+    return share.nan_to_num_(1.0, 1.0)  # 0 / 0 where nothing moved enough to count
 
 
 class Merger:
-    def __init__(self, table: torch.Tensor, layout: Layout, worker: Worker) -> None:
-        self._table, self._layout, self._worker = table, layout, worker
+    def __init__(self, table: torch.Tensor, objective: Objective, start: Start, worker: Worker) -> None:
+        self._table, self._objective, self._worker = table, objective, worker
         self._agreed = table.clone()
+        self._pull_per_rate = PULL / math.sqrt(start.variance * start.mean_squares)
 
     def merge(self, rows: int, rate: float) -> None:
-        """Move the first `rows` by their summed change, over the workers that changed them."""
-        layout, block = self._layout, max(BLOCK_FLOATS // self._table[0].numel(), 1)
-        for own, agreed in zip(
-            self._table[:rows].split(block), self._agreed[:rows].split(block), strict=True
-        ):
-            change = own.sub_(agreed)
-            change[..., layout.touches] = change[..., layout.mean_squares] != 0
-            self._worker.all_reduce(change)
-            agreed.addcmul_(change, 1 / change[..., layout.touches, None].clamp(min=1))
-            agreed[..., layout.touches] = 0
-            own.copy_(agreed)
+        """Bring the first `rows` of every replica to one value."""
+        block = max(BLOCK_FLOATS // self._table[0].numel(), 1)
+        for start in range(0, rows, block):
+            part = slice(start, min(start + block, rows))
+            self._merge_block(self._table[part], self._agreed[part], rate * self._pull_per_rate)
+
+    def _merge_block(self, own: torch.Tensor, agreed: torch.Tensor, pull: float) -> None:
+        layout, _, _, _, _, low, high = self._objective
+        change = own.sub_(agreed)
+        change[..., layout.touches] = change[..., layout.mean_squares] != 0
+        self._worker.all_reduce(change)
+        squares = slice(layout.mean_squares, layout.touches)
+        summed_squares = agreed[..., squares] + change[..., squares]
+        share = share_of_change(
+            agreed[..., layout.mean_squares].contiguous(),
+            change[..., layout.mean_squares].contiguous(),
+            change[..., layout.touches].clamp(min=1),
+            pull,
+        )
+        agreed.addcmul_(change, share[..., None])
+        agreed[..., squares] = summed_squares
+        agreed[..., layout.touches] = 0
+        agreed[..., layout.variance : layout.variance + layout.variance_count].clamp_(low, high)
+        own.copy_(agreed)

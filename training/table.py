@@ -16,6 +16,7 @@ class Start(NamedTuple):
     split: float  # how far a word's components lie from its centre, as a share of the spread
     mean_squares: float  # Adagrad's sums start above zero, which damps the first steps
     other_squares: float
+    jitter: float = 0.0  # relative noise in the covariances, for energies that are flat without
 
 
 def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
@@ -35,7 +36,11 @@ def new_table(layout: Layout, words: int, start: Start, seed: int) -> torch.Tens
             shape = (len(block), layout.components, layout.dim)
             means = means + start.split * random.standard_normal(shape, np.float32)
         block[..., : layout.dim] = deviation * means
-    table[..., layout.variance : layout.shear] = start.variance
+        block[..., layout.variance : layout.shear] = start.variance
+        if start.jitter:
+            covariances = block[..., layout.variance : layout.logit]
+            noise = start.jitter * random.uniform(-1, 1, covariances.shape)
+            covariances += np.where(covariances, covariances, 1) * noise
     table[..., layout.mean_squares] = start.mean_squares
     table[..., layout.variance_squares : layout.shear_squares + 1] = start.other_squares
     return torch.from_numpy(table)

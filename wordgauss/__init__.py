@@ -2,11 +2,15 @@
 
 from wordgauss.energies import Density, register_energy
 from wordgauss.errors import UnknownWordError, WordgaussError
+from wordgauss.evaluation import evaluate
+from wordgauss.exports import export
 from wordgauss.model import Model, load
-from wordgauss.settings import PrepareSettings, Runtime, TrainSettings
+from wordgauss.plots import plot
+from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings
 from wordgauss.version import __version__
 
 __all__ = [
+    "PRESETS",
     "Density",
     "Model",
     "PrepareSettings",
@@ -15,6 +19,9 @@ __all__ = [
     "UnknownWordError",
     "WordgaussError",
     "__version__",
+    "evaluate",
+    "export",
     "load",
+    "plot",
     "register_energy",
 ]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from wordgauss.dataset import Dataset
+from wordgauss.model import Model
 from wordgauss.settings import flag
 
 _LEFT_OUT = {
@@ -36,3 +37,34 @@ def dataset_summary(dataset: Dataset) -> str:
             f"  left out: {'; '.join(left_out) or 'nothing'}",
         ]
     )
+
+
+def model_summary(model: Model) -> str:
+    table, record = model.distributions, model.record
+    kind = " ".join(filter(None, map(model.metadata.get, ("model", "energy", "covariance"))))
+    lines = [
+        f"model {model.folder or ''}",
+        f"  {kind}: {len(model):,} words, {table.dim} dimensions, {table.components} component(s)",
+    ]
+    if record:
+        losses = ", ".join(f"{loss:.4g}" for loss in record["losses"]) or "none"
+        lines += [
+            f"  trained in {record['train_seconds']:.1f} s; loss by epoch: {losses}",
+            f"  {settings_line(record['settings'])}",
+            f"  dataset {record['dataset']['id']}: {settings_line(record['dataset']['settings'])}",
+        ]
+    return "\n".join(lines)
+
+
+def evaluation_summary(results: list[dict[str, Any]]) -> str:
+    lines = []
+    for result in results:
+        by = f" by {result['metric']}" if "metric" in result else ""
+        covered = f"{result['covered']:,} of {result['items']:,} ({result['coverage']:.1f}%)"
+        lines.append(f"{result['file']}: {result['task']}{by}, coverage {covered}")
+        lines += [
+            f"  {name.replace('_', ' '):28}{'undefined' if value is None else f'{value:.1f}'}"
+            for name, value in result.items()
+            if name != "coverage" and (value is None or isinstance(value, float))
+        ]
+    return "\n".join(lines)

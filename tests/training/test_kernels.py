@@ -1,7 +1,10 @@
 """Every fused kernel makes the update that autograd makes."""
 
 import math
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -41,7 +44,24 @@ def numba_kernel(objective, negatives):
     return NumbaKernel(objective, negatives)
 
 
-@pytest.fixture(params=[numba_kernel], ids=["numba"])
+def triton_kernel(objective, negatives):
+    """On the GPU if there is one, and under Triton's interpreter if not."""
+    pytest.importorskip("triton", reason="Triton exists only for Linux")
+    from wordgauss.training.kernels.gpu import TritonKernel
+
+    device = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
+    kernel = TritonKernel(objective, negatives, WORDS, device)
+
+    def run(table, batches, rate):
+        there = table.to(device)
+        loss = kernel(there, batches, rate)
+        table.copy_(there)
+        return loss
+
+    return run
+
+
+@pytest.fixture(params=[numba_kernel, triton_kernel], ids=["numba", "triton"])
 def make_kernel(request):
     return request.param
 
@@ -137,6 +157,25 @@ def test_threads_train_every_record_once():
     assert NumbaKernel(objective, 5, threads=3)(table, [records], 0.0) == pytest.approx(expected, 1e-5)
 
 
+def test_every_record_of_every_batch_is_trained(make_kernel):
+    objective, table = problem("el", Layout(13, "spherical"))
+    batches = records_of(np.random.default_rng(0).permutation(WORDS)[:36].reshape(3, 12)).chunks(2)
+    expected = table.clone()
+    loss = TorchKernel(objective)(expected, batches, 0.1)
+    assert make_kernel(objective, 5)(table, batches, 0.1) == pytest.approx(loss, 1e-5)
+    torch.testing.assert_close(table, expected, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("architecture", [80, 90])
+def test_every_gpu_kernel_compiles(architecture):
+    """In a process of its own, because the interpreter is chosen when Triton is imported."""
+    pytest.importorskip("triton", reason="Triton exists only for Linux")
+    command = [sys.executable, __file__, str(architecture)]
+    compiled = subprocess.run(command, env={**os.environ, "TRITON_INTERPRET": "0"}, capture_output=True, text=True)
+    assert compiled.returncode == 0, compiled.stderr[-3000:]
+    assert compiled.stdout.split() == [f"sm_{architecture}"] * len(CASES)
+
+
 def test_the_loss_keeps_counting_past_the_reach_of_float32():
     objective, table = problem("el", Layout(13, "spherical"))
     kernel = NumbaKernel(objective._replace(margin=1e4), 5)
@@ -152,3 +191,29 @@ def test_the_cpu_loop_uses_vector_instructions():
     assembly = loop.inspect_asm(loop.signatures[0])
     assert re.search(r"vfn?madd\d+ps.*[yz]mm|mulps|fml[as].*\.4s", assembly)
     assert re.search("prefetch|prfm", assembly)
+
+
+def compile_gpu_kernels(architecture):
+    import triton
+    from triton.backends.compiler import GPUTarget
+    from triton.compiler import ASTSource
+
+    from wordgauss.training.kernels.gpu import constants_for
+    from wordgauss.training.kernels.gpu_program import train_records
+
+    kinds = {"table": "*fp32", "scratch": "*fp32", "losses": "*fp64", "count": "i32"}
+    kinds |= {"heads": "*i32", "negatives": "*i32"}
+    for energy, layout, negatives in CASES:
+        constants = constants_for(problem(energy, layout)[0], negatives)
+        signature = {
+            name: "constexpr" if name in constants else kinds.get(name, "fp32")
+            for name in train_records.arg_names
+        }
+        source, target = ASTSource(train_records, signature, constants), GPUTarget("cuda", architecture, 32)
+        built = triton.compile(source, target=target, options={"num_warps": 2})
+        assert built.asm["cubin"] and "atom." in built.asm["ptx"]
+        print(re.search(r"target (sm_\d+)", built.asm["ptx"])[1])
+
+
+if __name__ == "__main__":
+    compile_gpu_kernels(int(sys.argv[1]))

@@ -12,6 +12,10 @@ class Records(NamedTuple):
     heads: np.ndarray  # int32 [n, 1 + CONTEXTS]: the word, then its contexts or NO_WORD
     negatives: np.ndarray  # int32 [n, negatives]
 
+    def chunks(self, size: int) -> list["Records"]:
+        starts = range(0, len(self.heads), size)
+        return [Records(self.heads[i : i + size], self.negatives[i : i + size]) for i in starts]
+
 
 class Objective(NamedTuple):
     """What a kernel minimises, and how."""

@@ -30,13 +30,7 @@ class NumbaKernel:
 
     def __call__(self, table: torch.Tensor, batches: list[Records], rate: float) -> float:
         rows = table.numpy()
-        chunks = iter(
-            [
-                Records(*(ids[start : start + CHUNK_RECORDS] for ids in records))
-                for records in batches
-                for start in range(0, len(records.heads), CHUNK_RECORDS)
-            ]
-        )
+        chunks = iter([chunk for records in batches for chunk in records.chunks(CHUNK_RECORDS)])
 
         def work(thread: int) -> float:
             return sum(self._run(rows, chunk, rate, thread) for chunk in chunks)

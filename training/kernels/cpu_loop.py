@@ -177,7 +177,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
 
     @inlined
     def differentiate(
-        table: Pointer, rows: Pointer, slot: int, forces: Pointer, slopes: Pointer, ascent: Pointer
+        table: Pointer, rows: Pointer, slot: int, forces: Pointer, slopes: Pointer, ascent: Pointer, own: Pointer
     ) -> None:
         """Write the slot's direction of ascent, laid out like its row, and add to the word's."""
         for b in range(K):
@@ -187,7 +187,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                 move, widen = splat(0), splat(0)
                 for s in range(SOURCES):
                     pair, source = (s * K + b) * SLOTS + slot, source_of(table, rows, slot, s)
-                    gap, word = load(source, k) - load(target, k), at(ascent, s * WIDTH)
+                    gap, word = load(source, k) - load(target, k), at(own, s * WIDTH)
                     if DIAGONAL:
                         _, _, by_square, by_source, by_target = term(
                             gap * gap,
@@ -214,7 +214,11 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                     widen *= load(target, VARIANCE + k)
                     store(out, VARIANCE + k, widen)
                     variance_squares += widen * widen
-            out[MEAN_SQUARES] = total(mean_squares)
+            if DIAGONAL or IS_MIXTURE:
+                out[MEAN_SQUARES] = total(mean_squares)
+            else:  # one source, so the length follows from the distance
+                push_size = f32(2) * forces[slot] * slopes[slot]
+                out[MEAN_SQUARES] = push_size * push_size * slopes[4 * PAIRS + slot]
             if DIAGONAL:
                 out[VARIANCE_SQUARES] = total(variance_squares)
             by_variance, by_log_weight = f32(0), f32(0)
@@ -223,9 +227,9 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                 by_variance += forces[pair] * slopes[2 * PAIRS + pair]
                 by_log_weight += forces[pair]
                 if s < K and not DIAGONAL:
-                    ascent[s * WIDTH + VARIANCE] += forces[pair] * slopes[PAIRS + pair]
+                    own[s * WIDTH + VARIANCE] += forces[pair] * slopes[PAIRS + pair]
                 if s < K and IS_MIXTURE:
-                    ascent[s * WIDTH + LOGIT] += forces[pair]
+                    own[s * WIDTH + LOGIT] += forces[pair]
             if not DIAGONAL:
                 out[VARIANCE] = by_variance * target[VARIANCE]
             if IS_MIXTURE:
@@ -293,9 +297,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             counts[slot] = f32(slot > 0 and heads[slot] >= 0)
         for slot in range(HEADS, USED):
             word = dealt[slot - HEADS]
-            is_fair = word >= 0
-            for head in range(HEADS):
-                is_fair &= word != heads[head]
+            is_fair = (word >= 0) & ~simd.holds(heads, HEADS, word)
             rows[slot], counts[slot] = row_of(word, slot), f32(is_fair)
 
     @inlined
@@ -305,7 +307,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             for line in range(0, ROW, CACHE_LINE):
                 simd.prefetch(table, row + line)
 
-    FOUR_PAIRS, TWO_SLOTS = 4 * PAIRS, 2 * SLOTS
+    FIVE_PAIRS, TWO_SLOTS = 5 * PAIRS, 2 * SLOTS
 
     @njit(nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
     def loop(
@@ -323,7 +325,9 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
         counts, pulls = on_stack(SLOTS, f32), on_stack(TWO_SLOTS, f32)
         variances, weights = on_stack(COMPONENTS, f32), on_stack(COMPONENTS, f32)
         log_weights, linked = on_stack(COMPONENTS, f32), on_stack(SLOTS, f32)
-        squares, slopes = on_stack(PAIRS, f32), on_stack(FOUR_PAIRS, f32)
+        slopes = on_stack(FIVE_PAIRS, f32)
+        squares = at(slopes, 4 * PAIRS)
+        own = on_stack(ROW, f32)  # the word's direction, which can then stay in registers
         shares, pairs = on_stack(PAIRS, f32), at(slopes, 3 * PAIRS)
         energies, forces = (linked, shares) if IS_LINKED else (pairs, pulls)
         for component in range(COMPONENTS):
@@ -354,12 +358,12 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             if moving == 0:
                 continue
             for k in range(0, ROW, LANES):
-                store(ascent, k, splat(0))
+                store(own, k, splat(0))
             for i in range(moving):
-                differentiate(table, rows, moved[i], forces, slopes, ascent)
-            finish_word(at(table, rows[0]), ascent)
-            moved[moving] = 0
-            for i in range(moving + 1):
+                differentiate(table, rows, moved[i], forces, slopes, ascent, own)
+            finish_word(at(table, rows[0]), own)
+            update(at(table, rows[0]), own, weights, rates, bounds)
+            for i in range(moving):
                 slot = moved[i]
                 row = at(table, rows[slot])
                 update(row, at(ascent, slot * ROW), at(weights, slot), rates, bounds)

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from wordgauss.cli import jobs, queries
+from wordgauss.cli import jobs, queries, reports
 from wordgauss.cli.config import stored_options
 from wordgauss.errors import WordgaussError
 from wordgauss.version import __version__
@@ -23,7 +23,7 @@ def build_app() -> App:
         config=stored_options,
         result_action="return_value",
     )
-    for position, command in enumerate([*jobs.COMMANDS, *queries.COMMANDS]):
+    for position, command in enumerate([*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS]):
         app.command(command, sort_key=position)
     return app
 

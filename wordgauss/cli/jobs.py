@@ -5,6 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wordgauss.cli.printing import show
+from wordgauss.demo import SETTINGS, WORDS, write_corpus
+from wordgauss.model import load
 from wordgauss.errors import WordgaussError, require
 from wordgauss.settings import PrepareSettings, Runtime, StageName, TrainSettings, subset
 from wordgauss.storage import Location
@@ -124,12 +127,11 @@ def demo(*, out: str = "wordgauss-demo") -> None:
         out: The folder to write.
     """
     require("demo", "the demo")
-    from wordgauss.demo import SETTINGS, show_neighbors, write_corpus
-
     folder = Location.of(out)
-    corpus = write_corpus(folder / "text")
-    run(str(corpus), output=Output(out=str(folder / "run")), settings=RunSettings(**SETTINGS))
-    show_neighbors(folder / "run" / "model")
+    run(str(write_corpus(folder)), output=Output(out=out), settings=RunSettings(**SETTINGS))
+    model = load(folder / "model")
+    for word in WORDS:
+        show(f"{word:6} {', '.join(near for near, _ in model.most_similar(word, topn=6))}")
 
 
 COMMANDS = [run, prepare, train, demo]

@@ -43,6 +43,12 @@ class Piece(NamedTuple):
     start: int
     stop: int
 
+    @classmethod
+    def whole(cls, file: Location) -> "Piece":
+        if not file.exists():
+            raise WordgaussError(f"no such file: {file}")
+        return cls(file, 0, file.info().size)
+
 
 def compression_of(file: Location) -> str | None:
     suffix = file.name.lower().rpartition(".")[2]
@@ -153,10 +159,11 @@ _ROW_READERS = {
 }
 
 
-def _rows(piece: Piece, settings: PrepareSettings) -> Rows:
+def _rows(piece: Piece, settings: PrepareSettings, as_lines: bool) -> Rows:
     file, column = piece.file, settings.text_column or "text"
+    format = "" if as_lines else _format_of(file)
     with file.open() as source:
-        if _format_of(file) == "parquet":
+        if format == "parquet":
             yield from _parquet_rows(file, source, column)
             return
         if compression := compression_of(file):
@@ -164,21 +171,27 @@ def _rows(piece: Piece, settings: PrepareSettings) -> Rows:
         else:
             stream = _own_bytes(source, piece)
         lines = _lines(file, stream, settings.encoding)
-        reader = _ROW_READERS.get(_format_of(file))
-        yield from reader(file, lines, column) if reader else lines
+        yield from _ROW_READERS[format](file, lines, column) if format in _ROW_READERS else lines
 
 
-def read_units(piece: Piece, settings: PrepareSettings, tally: Counter[str]) -> Rows:
+def read_units(piece: Piece, settings: PrepareSettings, tally: Counter[str], as_lines: bool = False) -> Rows:
     try:
-        for text in _rows(piece, settings):
+        for text in _rows(piece, settings, as_lines):
             if text is None or text.isascii() or not _SURROGATE.search(text):
                 yield text
             elif settings.skip_undecodable:
                 tally["undecodable_lines"] += 1
             else:
+                skip = "" if as_lines else ", or pass --skip-undecodable to leave such lines out"
                 raise WordgaussError(
-                    f"{piece.file} has bytes that are not {settings.encoding} text; name its "
-                    "--encoding, or pass --skip-undecodable to leave such lines out"
+                    f"{piece.file} has bytes that are not {settings.encoding} text; "
+                    f"name its --encoding{skip}"
                 )
     except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
         raise WordgaussError(f"cannot read {piece.file}: {error}") from None
+
+
+def read_lines(file: Location, encoding: str) -> list[str]:
+    """A small file's lines, whatever its suffix."""
+    settings = PrepareSettings(encoding=encoding)
+    return [line or "" for line in read_units(Piece.whole(file), settings, Counter(), as_lines=True)]

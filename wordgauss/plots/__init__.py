@@ -1,0 +1,27 @@
+"""Draw words as ellipses."""
+
+from collections.abc import Sequence
+
+from wordgauss.errors import WordgaussError, require
+from wordgauss.model import Model
+from wordgauss.plots.page import html_page
+from wordgauss.plots.projection import project
+from wordgauss.storage import Location, PathLike
+
+
+def plot(model: Model, words: Sequence[str], out: PathLike, deviations: float | None = None) -> None:
+    """Write an interactive .html page or a .png. Outlines lie `deviations` from their means."""
+    file = Location.of(out)
+    suffix = file.name.lower().rpartition(".")[2]
+    if suffix not in ("html", "png"):
+        raise WordgaussError(f"a plot is an .html or a .png file, not {file.name}")
+    scene = project(model, [words] if isinstance(words, str) else words, deviations)
+    if suffix == "html":
+        content = html_page(scene).encode()
+    else:
+        require("plot", "a PNG plot")
+        from wordgauss.plots.image import png_image
+
+        content = png_image(scene)
+    with file.create() as sink:
+        sink.write(content)
