@@ -23,7 +23,7 @@ _ALWAYS = {"model", "dim", "seed"}
 _DISTRIBUTION = {
     *("energy", "energy_file", "covariance", "components", "separate_contexts", "epochs"),
     *("margin", "rate", "variance_rate", "weight_rate", "initial_variance", "variance_range"),
-    "init_from",
+    *("breadth", "init_from"),
 }
 _OPTIONS = {"lsa": set(), "nnlm": {"epochs", "rate", "order", "hidden", "softmax", "batch_size"}}
 
@@ -91,6 +91,7 @@ def _resolve_distribution(given: TrainSettings) -> TrainSettings:
         components=2 if given.model == "word2gm" else 1,
         separate_contexts=False,
         epochs=5,
+        breadth="learned",
     )
     _check_combination(settings)
     tuning, dim = _tuning(settings), settings.dim
@@ -131,6 +132,9 @@ def _check_combination(settings: Any) -> None:
         raise WordgaussError(f"--energy {energy} holds only for Gaussians; elliptical takes w2")
     if model != "word2gm" and settings.components != 1:
         raise WordgaussError("--components needs --model word2gm")
+    is_plain = (settings.components, settings.covariance) == (1, "spherical")
+    if settings.breadth == "information" and (settings.separate_contexts or settings.init_from or not is_plain):
+        raise WordgaussError("--breadth information takes one table of spherical Gaussians, trained afresh")
     if settings.covariance == "full" and settings.dim > MAX_FULL_DIM:
         raise WordgaussError(
             f"--covariance full takes --dim up to {MAX_FULL_DIM}, not {settings.dim}; try diagonal"

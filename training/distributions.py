@@ -9,6 +9,7 @@ import torch
 from wordgauss.embeddings import CONTEXT_EMBEDDINGS, EMBEDDINGS, embedding_table
 from wordgauss.training.defaults import mean_rate_of, objective_of, start_of
 from wordgauss.training.feed import Feed
+from wordgauss.training.information import with_information_variances
 from wordgauss.training.kernels.choice import make_kernel
 from wordgauss.training.merge import Merger, schedule_for
 from wordgauss.training.plan import Plan, State, Worker
@@ -63,7 +64,7 @@ class DistributionLearner:
             cursor, before = self._cursor, self.fraction
             self._cursor = replace(cursor, step=cursor.step + 1)
             remaining = 1 - (before + self.fraction) / 2
-            rate = mean_rate_of(self._plan.settings) * schedule.rate_scale * remaining
+            rate = mean_rate_of(self._plan.settings) * remaining
             due, upcoming = cursor.due(rank), cursor.ahead(rank)
             if cursor.epoch + 1 < self._plan.settings.epochs:
                 upcoming += self._start_of_epoch(cursor.epoch + 1).ahead(rank)
@@ -83,7 +84,7 @@ class DistributionLearner:
         self.table.copy_(torch.from_numpy(state.arrays.pop("table")))
         self._merger = self._new_merger()
         self._cursor = cursor = Cursor(**state.values["cursor"])
-        workers, (rounds, steps_per_round, _) = self._worker.count, self._schedule
+        workers, (rounds, steps_per_round) = self._worker.count, self._schedule
         if (cursor.workers, state.values["steps_per_round"]) != (workers, steps_per_round):
             rounds_left = math.ceil(rounds * cursor.records_left / self._records)
             self._cursor = cursor.shared_among(workers, max(rounds_left, 1) * steps_per_round)
@@ -98,6 +99,8 @@ class DistributionLearner:
             vocabulary = plan.dataset.vocabulary()
             if self._warm_start:
                 vocabulary, arrays = self._warm_start.with_absent_words(role, vocabulary, arrays)
+            if plan.settings.breadth == "information":
+                arrays = with_information_variances(plan.dataset, arrays)
             files[name] = embedding_table(vocabulary, arrays, metadata)
         return files
 

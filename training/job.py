@@ -145,7 +145,8 @@ def _keep_checkpoint(plan: Plan, overwrite: bool) -> bool:
 
 def _run(plan: Plan, overwrite: bool) -> None:
     model, runtime = plan.settings.model, plan.runtime
-    for part in ("vocab", {"nnlm": "tokens", "lsa": "cooccurrence"}.get(model, "samples")):
+    parts = ["vocab", {"nnlm": "tokens", "lsa": "cooccurrence"}.get(model, "samples")]
+    for part in parts + ["cooccurrence"] * (plan.settings.breadth == "information"):
         if fault := plan.dataset.fault(part):
             raise WordgaussError(f"{fault}; run wordgauss prepare again")
     if model == "lsa" or _is_on_this_machine(runtime):

@@ -7,6 +7,7 @@ import numpy as np
 
 from wordgauss.dataset import Dataset
 from wordgauss.embeddings import EMBEDDINGS, embedding_table
+from wordgauss.training.association import pointwise_information, word_totals
 from wordgauss.training.export import write_model
 from wordgauss.training.plan import Plan
 
@@ -15,13 +16,8 @@ def positive_pmi(dataset: Dataset) -> Any:
     from scipy.sparse import csr_array
 
     size = dataset.counts["vocabulary"]
-    totals = np.zeros(size)  # the table is symmetric, so these serve rows and columns
-    for table in dataset.tables("cooccurrence"):
-        totals += np.bincount(table["word"].to_numpy(), table["weight"].to_numpy(), size)
     row_lengths, columns, values = np.zeros(size, np.int64), [], []
-    for table in dataset.tables("cooccurrence"):  # sorted by word, then context
-        words, contexts, weights = (column.to_numpy() for column in table.columns)
-        pmi = np.log(weights * totals.sum() / (totals[words] * totals[contexts]))
+    for words, contexts, _, pmi in pointwise_information(dataset, word_totals(dataset)):
         positive = pmi > 0
         row_lengths += np.bincount(words[positive], minlength=size)
         columns.append(contexts[positive])

@@ -9,11 +9,11 @@ from wordgauss.training.kernels import Objective
 from wordgauss.training.plan import Worker
 from wordgauss.training.table import Start
 
-STEP_RECORDS = 2**18
-MIN_STEPS = 200  # in a run; the rate falls between steps
+STEP_RECORDS = 2**18  # of a lone worker
+MIN_STEPS = 200  # in a lone worker's run; the rate falls between steps
+ROUND_RECORDS, ROUND_RECORDS_PER_WORD = 2**23, 16  # the larger bounds the wait for a checkpoint
 BLOCK_FLOATS = 2**22
-PULL = 1.0
-STEPS=8
+PULL = 6.0  # fitted on 2 to 32 workers; from 3 to 6 the scores barely differ
 
 
 class Schedule(NamedTuple):
@@ -21,7 +21,6 @@ class Schedule(NamedTuple):
 
     rounds: int
     steps_per_round: int
-    rate_scale: float = 1.0
 
     def rows_to_merge(self, steps_done: int, rows: int) -> int:
         """All rows after a round; the most frequent quarter twice as often, and so on."""
@@ -32,7 +31,12 @@ class Schedule(NamedTuple):
 def schedule_for(records: int, words: int, epochs: int, workers: int, merges: int | None) -> Schedule:
     if workers == 1:
         return Schedule(max(math.ceil(records / STEP_RECORDS), math.ceil(MIN_STEPS / epochs)), 1)
-    return Schedule(math.ceil((merges or 20) / epochs), STEPS, 1.0)
+    for_quality = (merges or 10 * math.sqrt(workers)) / epochs
+    for_size = records / workers / max(ROUND_RECORDS, ROUND_RECORDS_PER_WORD * words)
+    rounds = math.ceil(max(for_quality, for_size))
+    # The most frequent rows merge 10 to 20 times as often as quality asks of the whole table.
+    steps = 5 * min(workers, 4) * for_quality / rounds
+    return Schedule(rounds, 2 ** max(math.ceil(math.log2(steps)), 1))
 
 
 def share_of_change(

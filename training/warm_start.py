@@ -35,6 +35,8 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
     before: dict[str, Any] = record["settings"]
     if before["model"] in ("nnlm", "lsa"):
         raise WordgaussError(f"--init-from takes a distribution model; {folder} is {before['model']}")
+    if before["breadth"] != "learned":
+        raise WordgaussError(f"{folder} has --breadth {before['breadth']}, from which training cannot go on")
     for name in _SHAPE:
         if getattr(settings, name) not in (None, before[name]):
             raise WordgaussError(f"{folder} has {flag(name)} {before[name]}, which cannot change")

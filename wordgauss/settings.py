@@ -13,6 +13,7 @@ MAX_FULL_DIM = 32
 MAX_COMPONENTS = 8
 MAX_SEED = 2**63 - 1
 
+ModelName = Literal["word2gauss", "word2gm", "nnlm", "lsa", "elliptical"]
 Covariance = Literal["spherical", "diagonal", "full"]
 StageName = Literal["tokenize", "vocab", "tokens", "cooccurrence", "samples"]
 Settings = TypeVar("Settings")
@@ -94,7 +95,7 @@ class PrepareSettings:
 class TrainSettings:
     """What decides a model's content. An unset option takes the model's and energy's default."""
 
-    model: Literal["word2gauss", "word2gm", "nnlm", "lsa", "elliptical"] | None = None
+    model: ModelName | None = None
     """What to learn. Default: word2gauss."""
     energy: str | None = None
     """el, kl, l2, w2, or an energy of your own. Default: el, and w2 for elliptical."""
@@ -122,6 +123,8 @@ class TrainSettings:
     """The variance that every word starts with."""
     variance_range: float | None = None
     """Variances stay within this factor of their start."""
+    breadth: Literal["learned", "information"] | None = None
+    """information sets each variance from the word's contexts, for entailment. Default: learned."""
     order: int | None = None
     """nnlm predicts each word from the order - 1 words before it. Default: 5."""
     hidden: int | None = None
@@ -193,4 +196,22 @@ class Runtime:
             raise WordgaussError("--workers and --address need --engine ray")
 
 
-PRESETS: dict[str, dict[str, Any]] = {}
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """What compare trains: every combination that exists."""
+
+    models: tuple[ModelName, ...] = ("word2gauss", "word2gm", "elliptical")
+    """The models."""
+    energies: tuple[str, ...] = ("el", "kl", "l2", "w2")
+    """The energies."""
+    covariances: tuple[Covariance, ...] = ("spherical",)
+    """The covariance shapes."""
+    seeds: tuple[int, ...] = (0, 1, 2)
+    """The seeds."""
+    short_runs: tuple[int, ...] = (1, 2)
+    """The first seed also trains for these numbers of epochs, to show time to quality."""
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "entailment": {"energy": "el", "breadth": "information"},
+}

@@ -23,7 +23,18 @@ _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}
 
 @cache
 def _filesystem(root: str) -> fs.FileSystem:
-    return fs.FileSystem.from_uri(root)[0] if root else fs.LocalFileSystem()
+    if not root:
+        return fs.LocalFileSystem()
+    try:
+        filesystem, bucket = fs.FileSystem.from_uri(root)
+        is_missing = bucket and filesystem.get_file_info(bucket).type == fs.FileType.NotFound
+    except (OSError, pa.ArrowException) as error:
+        if "ACCESS_DENIED" not in str(error):
+            raise WordgaussError(f"cannot reach {root}: {error}") from error
+        return filesystem  # the key may be good for only a part of the bucket
+    if is_missing:
+        raise WordgaussError(f"the bucket {root} does not exist")
+    return filesystem
 
 
 @dataclass(frozen=True)
@@ -47,8 +58,9 @@ class Location:
         if scheme == "file":
             return cls(os.path.abspath(fs.FileSystem.from_uri(text)[1]))
         scheme = _SCHEME_ALIASES.get(scheme, scheme)
-        if scheme in ("s3", "gs") and "@" in text.rsplit("/", 1)[0] + host:
-            raise WordgaussError("give credentials in the environment, not inside a URI")
+        has_login = scheme in ("s3", "gs") and re.search("[:@]", host)
+        if has_login or re.search(r":.*@|\?\w+=", host) or re.search(r"\?\w+=", path):
+            raise WordgaussError("give credentials and endpoints in the environment, not in a URI")
         bucket = "" if scheme == "hdfs" else host
         return cls(bucket + path.rstrip("/"), f"{scheme}://{host}")
 
@@ -75,7 +87,14 @@ class Location:
         return Location(self.path.rpartition("/")[0] or "/", self.root)
 
     def info(self) -> fs.FileInfo:
-        return self.filesystem.get_file_info(self.path)
+        try:
+            return self.filesystem.get_file_info(self.path)
+        except OSError as error:
+            if "ACCESS_DENIED" not in str(error):
+                raise
+            raise WordgaussError(
+                f"access to {self} was refused; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            ) from error
 
     def exists(self) -> bool:
         return self.info().type != fs.FileType.NotFound

@@ -1,5 +1,6 @@
 """Options from --preset and --config. Flags win over the file, and the file over the preset."""
 
+import re
 import tomllib
 from dataclasses import fields
 from difflib import get_close_matches
@@ -46,3 +47,8 @@ def stored_options(app: App, commands: tuple[str, ...], arguments: ArgumentColle
     Dict(as_flags, allow_unknown=True, use_commands_as_keys=False, source=source)(
         app, commands, arguments
     )
+    for argument in arguments:  # cyclopts would round a fraction without a word
+        if argument.hint in (int, int | None):
+            for token in argument.tokens:
+                if re.fullmatch(r"[+-]?\d*\.\d*[1-9]\d*", token.value):
+                    raise WordgaussError(f"{argument.name} takes a whole number, not {token.value}")

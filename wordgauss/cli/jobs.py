@@ -9,7 +9,7 @@ from wordgauss.cli.printing import show
 from wordgauss.demo import SETTINGS, WORDS, write_corpus
 from wordgauss.model import load
 from wordgauss.errors import WordgaussError, require
-from wordgauss.settings import PrepareSettings, Runtime, StageName, TrainSettings, subset
+from wordgauss.settings import Grid, PrepareSettings, Runtime, StageName, TrainSettings, subset
 from wordgauss.storage import Location
 
 
@@ -120,6 +120,29 @@ def run(
     )
 
 
+def compare(
+    dataset: str,
+    /,
+    *files: str,
+    output: OutputFlags,
+    grid: Annotated[Grid | None, Parameter(name="*", group="Grid", consume_multiple=True)] = None,
+    settings: Annotated[TrainSettings | None, _SETTINGS] = None,
+    runtime: RuntimeFlags = None,
+) -> None:
+    """Train a grid of models, score each, and write a table and an HTML report.
+
+    Args:
+        dataset: The folder or URI that prepare wrote.
+        files: Word lists, or folders of them.
+    """
+    _require_training(runtime or Runtime())
+    from wordgauss.training.compare import compare as compare_models
+    from wordgauss.training.compare.table import markdown_table
+
+    results = compare_models(dataset, files, output.out, grid, settings, runtime, overwrite=output.overwrite)
+    show(markdown_table(results).rstrip())
+
+
 def demo(*, out: str = "wordgauss-demo") -> None:
     """Run the whole job on the English text that gensim ships, and show some neighbours.
 
@@ -134,4 +157,4 @@ def demo(*, out: str = "wordgauss-demo") -> None:
         show(f"{word:6} {', '.join(near for near, _ in model.most_similar(word, topn=6))}")
 
 
-COMMANDS = [run, prepare, train, demo]
+COMMANDS = [run, prepare, train, compare, demo]

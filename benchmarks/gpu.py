@@ -1,0 +1,80 @@
+"""Time the kernels on a GPU host. Needs torch, Triton and Numba, and no Ray or Spark.
+
+python benchmarks/gpu.py DATASET [SIMILARITY_LIST...]
+
+DATASET is a prepared dataset. Without a GPU, only the CPU's rows are printed.
+"""
+
+import sys
+import tempfile
+import time
+from contextlib import closing
+
+import numpy as np
+import torch
+
+import wordgauss
+from wordgauss.dataset import CONTEXTS, Dataset
+from wordgauss.environment import core_count
+from wordgauss.storage import Location
+from wordgauss.training import check
+from wordgauss.training.defaults import objective_of
+from wordgauss.training.distributions import DistributionLearner
+from wordgauss.training.kernels.reference import TorchKernel
+from wordgauss.training.nnlm import LanguageLearner
+from wordgauss.training.plan import Learner, Plan, Worker
+
+SAMPLE_SECONDS = 10  # the slow paths are timed on only this much of a run
+
+
+def copy_bandwidth(device: torch.device) -> float:
+    """Bytes a second, read and written, that a plain copy reaches."""
+    source = torch.ones(2**27, device=device)
+    target, best = source.clone(), np.inf
+    for _ in range(5):
+        started = time.perf_counter()
+        target.copy_(source)[0].item()
+        best = min(best, time.perf_counter() - started)
+    return 2 * source.nbytes / best
+
+
+def words_per_second(learner: Learner, plan: Plan, limit: float) -> float:
+    learner.train_round()  # warm up
+    started, before = time.perf_counter(), learner.fraction
+    while learner.epoch < plan.settings.epochs and time.perf_counter() - started < limit:
+        learner.train_round()
+    words = (learner.fraction - before) * plan.settings.epochs * plan.dataset.counts["tokens"]
+    return words / (time.perf_counter() - started)
+
+
+def measure(dataset: Dataset, lists: list[str], device: torch.device, kernel: str, model: str) -> str:
+    runtime = wordgauss.Runtime(engine="local", kernel=kernel, device=device.type)  # type: ignore[arg-type]
+    settings = check(wordgauss.TrainSettings(model=model), runtime, dataset)  # type: ignore[arg-type]
+    plan = Plan(dataset, Location.of(tempfile.gettempdir()), settings, runtime, {})
+    worker, is_fused = Worker(device, core_count()), model != "nnlm" and kernel != "torch"
+    with closing((LanguageLearner if model == "nnlm" else DistributionLearner)(plan, worker)) as learner:
+        speed = words_per_second(learner, plan, np.inf if is_fused else SAMPLE_SECONDS)
+        line = f"{model} on {device.type}, {'fused' if is_fused else 'plain torch'}: {speed:,.0f} words/s"
+        if not is_fused:
+            return line
+        trained = wordgauss.Model(learner.export()["embeddings.arrow"])
+    rows = dataset.counts["records"] / dataset.counts["tokens"] * (1 + CONTEXTS + dataset.settings["negatives"])
+    traffic = speed * rows * 2 * 4 * objective_of(settings).layout.width
+    line += f", {traffic / copy_bandwidth(device):.0%} of a copy's bandwidth if every row is read and written"
+    scores = [wordgauss.evaluate(trained, file)["spearman"] for file in lists]
+    return line + (f", mean score {np.mean(scores):.1f}" if scores else "")
+
+
+def main() -> None:
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    dataset, lists = Dataset.open(sys.argv[1]), sys.argv[2:]
+    best = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
+    print(torch.cuda.get_device_name(best) if best.type == "cuda" else "no GPU", f"and {core_count()} cores")
+    cases = [(best, "auto", "word2gauss"), (best, "torch", "word2gauss")]
+    for case in dict.fromkeys([*cases, (torch.device("cpu"), "auto", "word2gauss"), (best, "auto", "nnlm")]):
+        print(measure(dataset, lists, *case), flush=True)
+
+
+if __name__ == "__main__":
+    main()

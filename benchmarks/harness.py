@@ -1,0 +1,111 @@
+"""What the suites share: the settings, the peer, timing and scoring."""
+
+import gzip
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+import pyarrow as pa
+
+import wordgauss
+from wordgauss.embeddings import embedding_table
+from wordgauss.training import train
+
+THREADS = 2
+PREPARE = ("--window", 5, "--min-count", 5, "--subsample", 1e-4, "--negatives", 5)
+TRAIN = ("--dim", 50, "--epochs", 5, "--threads", THREADS, "--device", "cpu")
+WORDGAUSS = (sys.executable, "-m", "wordgauss")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_gb: float  # resident memory, summed over all processes
+
+
+class Peer(NamedTuple):
+    vocabulary_seconds: float
+    train_seconds: float
+    model: wordgauss.Model
+
+
+def row(*cells: Any) -> None:
+    print("|", " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+
+
+def header(*names: str) -> None:
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def command(*arguments: Any) -> Cost:
+    started, peak = time.perf_counter(), 0
+    with psutil.Popen([*WORDGAUSS, *map(str, arguments)]) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
+                process.wait(0.5)
+    if process.returncode:
+        raise SystemExit(f"wordgauss {arguments[0]} failed")
+    return Cost(time.perf_counter() - started, peak / 1e9)
+
+
+@dataclass
+class Bench:
+    corpus: Path
+    lists: Path
+    work: Path
+    heldout: Path | None
+
+    def fresh(self, name: str) -> Path:
+        shutil.rmtree(self.work / name, ignore_errors=True)
+        (self.work / name).mkdir(parents=True)
+        return self.work / name
+
+    @cached_property
+    def text(self) -> bytes:
+        return b"".join(gzip.decompress(file.read_bytes()) for file in sorted(self.corpus.glob("*.gz")))
+
+    @cached_property
+    def dataset(self) -> Path:
+        command("prepare", self.corpus, "--out", self.work / "dataset", *PREPARE, "--overwrite")
+        return self.work / "dataset"
+
+    @cached_property
+    def gensim(self) -> Peer:
+        from gensim.models import Word2Vec
+
+        file = self.fresh("gensim") / "corpus.txt"
+        file.write_bytes(self.text)
+        peer = Word2Vec(sg=1, vector_size=50, window=5, min_count=5, sample=1e-4, negative=5, workers=THREADS)
+        started = time.perf_counter()
+        peer.build_vocab(corpus_file=str(file))
+        counted = time.perf_counter()
+        peer.train(corpus_file=str(file), total_words=peer.corpus_total_words, epochs=5)
+        trained = time.perf_counter()
+        words = pa.table({"word": peer.wv.index_to_key, "count": peer.wv.expandos["count"]})
+        table = embedding_table(words, {"means": peer.wv.vectors[:, None]}, {"tokenizer": "unicode"})
+        return Peer(counted - started, trained - counted, wordgauss.Model(table))
+
+    def trained(self, workers: int = 1, threads: int = THREADS, **options: Any) -> wordgauss.Model:
+        """In this process for one worker, and on Ray for more."""
+        engine: Any = "local" if workers == 1 else "ray"
+        runtime = wordgauss.Runtime(engine=engine, workers=workers, threads=threads, device="cpu")
+        name = "-".join(map(str, ["model", workers, threads, *options.values()]))
+        return train(self.dataset, self.fresh(name), wordgauss.TrainSettings(**options), runtime)
+
+    def figures(self, model: wordgauss.Model, kind: str) -> list[dict[str, Any]]:
+        return [wordgauss.evaluate(model, file) for file in sorted((self.lists / kind).glob("*.tsv"))]
+
+    def score(self, model: wordgauss.Model) -> float:
+        """The mean score: Spearman's correlation, averaged over the similarity lists."""
+        return float(np.mean([figures["spearman"] for figures in self.figures(model, "similarity")]))

@@ -1,0 +1,55 @@
+"""Measure wordgauss beside gensim, one thing at a time, and print Markdown tables.
+
+python benchmarks/run.py CORPUS LISTS --work FOLDER main scale models workers ...
+
+CORPUS is a folder of .txt.gz files, one paragraph a line. LISTS holds similarity/*.tsv,
+entailment/*.tsv and context/*.tsv.
+"""
+
+import platform
+from pathlib import Path
+from typing import Literal
+
+import cyclopts
+import language
+import models
+import queries
+import recovery
+import speed
+import workers
+from harness import Bench
+
+from wordgauss.environment import core_count
+
+SUITES = {
+    "main": speed.main_job,
+    "scale": speed.ten_times_the_corpus,
+    "line": speed.one_long_line,
+    "models": models.every_model,
+    "dimensions": models.dimensions,
+    "entailment": models.entailment_preset,
+    "nnlm": language.perplexity,
+    "workers": workers.quality,
+    "scaling": workers.speed,
+    "kills": recovery.random_kills,
+    "queries": queries.beside_gensim,
+}
+Suite = Literal[tuple(SUITES)]  # type: ignore[valid-type]
+
+
+def main(corpus: Path, lists: Path, *suites: Suite, work: Path, heldout: Path | None = None) -> None:
+    """Run some suites, which share one timing of gensim.
+
+    Args:
+        work: A folder for datasets and models.
+        heldout: Text for the nnlm suite.
+    """
+    bench = Bench(corpus.resolve(), lists.resolve(), work.resolve(), heldout)
+    print(f"{core_count()} cores, {platform.platform()}, Python {platform.python_version()}")
+    for name in suites:
+        print(f"\n## {name}\n", flush=True)
+        SUITES[name](bench)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -1,0 +1,61 @@
+"""Quality and speed with several workers."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from harness import Bench, header, row
+
+import wordgauss
+from wordgauss.dataset import Dataset
+from wordgauss.storage import Location
+from wordgauss.training import check
+from wordgauss.training.loop import run_worker
+from wordgauss.training.plan import Plan, Worker
+
+
+def replayed(bench: Bench, count: int) -> wordgauss.Model:
+    """The real loop and merges, with threads for workers and a sum for the all-reduce."""
+    dataset, out, runtime = Dataset.open(bench.dataset), bench.fresh("replay"), wordgauss.Runtime()
+    plan = Plan(dataset, Location.of(out), check(wordgauss.TrainSettings(), runtime), runtime, {})
+    offered: list[Any] = [None] * count
+
+    def add_up() -> None:
+        for tensor in offered[1:]:
+            offered[0] += tensor
+        for tensor in offered[1:]:
+            tensor.copy_(offered[0])
+
+    barrier = threading.Barrier(count, add_up)
+
+    def work(rank: int) -> None:
+        def all_reduce(tensor: torch.Tensor) -> None:
+            offered[rank] = tensor
+            barrier.wait()
+
+        run_worker(plan, Worker(torch.device("cpu"), 1, rank, count, all_reduce), lambda metrics: None)
+
+    torch.set_num_threads(1)
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(work, range(count)))
+    return wordgauss.load(out)
+
+
+def quality(bench: Bench) -> None:
+    header("model", "workers", "mean score", "on one worker")
+    alone = float(np.mean([bench.score(bench.trained(seed=seed)) for seed in range(3)]))
+    two = np.mean([bench.score(bench.trained(2, 1, seed=seed)) for seed in range(3)])
+    row("el, three seeds", 2, f"{two:.2f}", f"{alone:.2f}")
+    row("el", 8, bench.score(bench.trained(8, 1)), alone)
+    row("el", "32, replayed", bench.score(replayed(bench, 32)), alone)
+    for options in ({"energy": "kl"}, {"energy": "l2"}, {"model": "word2gm"}):
+        row(*options.values(), 8, *(bench.score(bench.trained(*on, **options)) for on in ((8, 1), ())))
+
+
+def speed(bench: Bench) -> None:
+    header("epochs", "one worker, s", "two workers, s", "ratio")
+    for epochs in (5, 40):
+        one, two = (bench.trained(count, 1, epochs=epochs).record["train_seconds"] for count in (1, 2))
+        row(epochs, one, two, f"{one / two:.2f}")

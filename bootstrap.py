@@ -1,0 +1,53 @@
+"""Set up .venv beside this file, then run the demo or the tests. Needs only Python.
+
+python3 bootstrap.py demo [OPTIONS]    python3 bootstrap.py test [PYTEST OPTIONS]
+python3 bootstrap.py install           set up for the tests, and run nothing
+
+pip's own variables apply: PIP_NO_INDEX=1 PIP_FIND_LINKS=FOLDER installs from a folder of wheels.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = str(ENVIRONMENT / "bin" / "python")
+ACTIONS = {
+    "demo": ("demo", [str(ENVIRONMENT / "bin" / "wordgauss"), "demo"]),
+    "test": ("dev", [PYTHON, "-m", "pytest"]),
+    "install": ("dev", []),
+}
+
+
+def install(extra: str) -> None:
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    stamp = ENVIRONMENT / f"installed-{extra}-{hashlib.sha256(wanted).hexdigest()[:12]}"
+    if stamp.exists():
+        return
+    print(f"installing wordgauss[{extra}] into {ENVIRONMENT}", file=sys.stderr)
+    venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
+    command = [PYTHON, "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", f".[{extra}]"]
+    if subprocess.run(command, cwd=ROOT).returncode:
+        sys.exit("the install failed; pip's message is above")
+    stamp.touch()
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("wordgauss needs Python 3.11 or later")
+    if len(sys.argv) < 2 or sys.argv[1] not in ACTIONS:
+        sys.exit(__doc__)
+    extra, command = ACTIONS[sys.argv[1]]
+    install(extra)
+    if sys.argv[1] == "test":
+        os.chdir(ROOT)
+    if command:
+        os.execv(command[0], command + sys.argv[2:])
+
+
+if __name__ == "__main__":
+    main()

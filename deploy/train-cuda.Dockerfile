@@ -1,0 +1,19 @@
+# docker build -f deploy/train-cuda.Dockerfile -t wordgauss-train:0.1.0-cuda .
+# PyPI's torch brings CUDA, NCCL and Triton with it, so the host needs only NVIDIA's driver.
+FROM python:3.11.9-slim-bookworm
+
+# Triton needs gcc, the cluster launcher ssh and rsync, and KubeRay's health probes wget.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends gcc libc6-dev openssh-client rsync wget \
+    && rm -rf /var/lib/apt/lists/*
+
+WORKDIR /opt/wordgauss
+COPY . .
+RUN python -m pip install --no-cache-dir --constraint constraints.txt ".[ray]" "ray[default]"
+
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
+RUN useradd --uid 1000 --create-home wordgauss
+USER 1000
+WORKDIR /home/wordgauss
+CMD ["wordgauss", "--help"]

@@ -1,0 +1,22 @@
+# One GPU for each worker.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - target: {kind: RayJob}
+    patch: |
+      - op: add
+        path: /spec/rayClusterSpec/workerGroupSpecs/0/template/spec/containers/0/resources/limits/nvidia.com~1gpu
+        value: 1
+      - op: add
+        path: /spec/rayClusterSpec/workerGroupSpecs/0/template/spec/tolerations
+        value: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
+      - op: replace
+        path: /spec/entrypoint
+        value: wordgauss train "$DATASET" --out "$MODEL" --workers "$WORKERS" --config /etc/wordgauss/options.toml --wait-seconds 900 --device cuda
+replacements:
+  - source: {name: wordgauss-job, fieldPath: data.CUDA_IMAGE}
+    targets:
+      - select: {kind: RayJob}
+        fieldPaths:
+          - spec.rayClusterSpec.headGroupSpec.template.spec.containers.0.image
+          - spec.rayClusterSpec.workerGroupSpecs.0.template.spec.containers.0.image

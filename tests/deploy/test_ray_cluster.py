@@ -1,0 +1,103 @@
+"""A real Ray head with token authentication, and nodes that are started apart from it."""
+
+import json
+import os
+import re
+import secrets
+import sys
+import tempfile
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from support import ROOT, WORDGAUSS, free_port, is_listening, kill_family, program, run, topic_purity, wait_for
+
+import wordgauss
+
+
+class Cluster:
+    def __init__(self, start, home):
+        self.start, self.port, self.dashboard = start, free_port(), free_port()
+        self.address, self.unshared = f"127.0.0.1:{self.port}", Path(home, "unshared")
+        self.unshared.mkdir()
+        self.can_hide = run("sh", "-c", "unshare --mount true", check=False).returncode == 0
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        self.env = {
+            "HOME": home,
+            "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]),
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(16),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+            "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        }
+        ports = "--port", self.port, "--dashboard-port", self.dashboard, "--ray-client-server-port", free_port()
+        self._node("--head", *ports, "--num-cpus", 0, "--temp-dir", home)
+        self.nodes = [self.add_node() for _ in range(2)]
+
+    def _node(self, *options, prefix=()):
+        shared = "--block", "--node-ip-address", "127.0.0.1", "--object-store-memory", 2**27
+        ports = "--dashboard-agent-listen-port", free_port(), "--min-worker-port", 0, "--max-worker-port", 0
+        node = self.start(*prefix, program("ray"), "start", *shared, *ports, *options, env=self.env)
+        wait_for(lambda: "Ray runtime started" in node.log.read_text() or node.poll())
+        assert node.poll() is None, node.log.read_text()
+        return node
+
+    def add_node(self):
+        hide = "unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', self.unshared
+        return self._node("--address", self.address, "--num-cpus", 1, prefix=hide if self.can_hide else ())
+
+    def train(self, *arguments, env=None):
+        return run(*WORDGAUSS, "train", *arguments, "--address", self.address, env=self.env | (env or {}), check=False)
+
+
+@pytest.fixture(scope="module")
+def cluster(start):
+    with tempfile.TemporaryDirectory(prefix="ray", dir="/tmp", ignore_cleanup_errors=True) as home:
+        yield Cluster(start, home)
+
+
+def test_a_submitted_job_trains_on_both_nodes_and_outlives_one(cluster, dataset, tmp_path):
+    wait_for(lambda: is_listening(cluster.dashboard))
+    submit = program("ray"), "job", "submit", "--address", f"http://127.0.0.1:{cluster.dashboard}", "--"
+    options = "--workers", 2, "--dim", 13, "--epochs", 40, "--checkpoint-seconds", 0
+    job = cluster.start(*submit, "wordgauss", "train", dataset, "--out", tmp_path, *options, env=cluster.env)
+    wait_for(lambda: (tmp_path / "checkpoints" / "latest.json").exists() or job.poll(), 240)
+    kill_family(cluster.nodes.pop())
+    cluster.nodes.append(cluster.add_node())
+    assert job.wait(400) == 0, job.log.read_text()
+    assert "a worker was lost" in job.log.read_text()
+    log = (tmp_path / "train.log").read_text()
+    nodes = re.findall(r"'node': '(\w+)'", log)
+    assert nodes[0] != nodes[1] and len(set(nodes)) == 3
+    assert re.search(r"Reporting training result.*'loss'", log)
+    assert topic_purity(wordgauss.load(tmp_path)) > 0.95
+
+
+def test_train_with_an_address(cluster, dataset, tmp_path):
+    done = cluster.train(dataset, "--out", tmp_path, "--model", "nnlm", "--dim", 4, "--hidden", 8, "--epochs", 1)
+    assert done.returncode == 0, done.stderr
+    assert len(wordgauss.load(tmp_path)) == 73
+
+
+def test_a_wrong_token_gets_one_line(cluster, dataset, tmp_path):
+    done = cluster.train(dataset, "--out", tmp_path, env={"RAY_AUTH_TOKEN": "wrong"})
+    assert done.returncode == 1 and re.fullmatch(r"wordgauss: cannot join Ray.*token.*\n", done.stderr), done.stderr
+
+
+def test_an_output_that_other_nodes_cannot_see_is_refused(cluster, dataset):
+    if not cluster.can_hide:
+        pytest.skip("needs the right to make a mount namespace")
+    done = cluster.train(dataset, "--out", cluster.unshared / "model")
+    assert done.returncode == 1 and f"cannot see {cluster.unshared}" in done.stderr
+
+
+def test_the_launcher_file_fits_rays_schema():
+    import ray
+
+    schema = json.loads((Path(ray.__file__).parent / "autoscaler" / "ray-schema.json").read_text())
+    config = yaml.safe_load((ROOT / "deploy" / "ray-cluster.yaml").read_text())
+    jsonschema.validate(config, schema)
+    assert config["available_node_types"]["gpu"]["resources"]["GPU"] == 1

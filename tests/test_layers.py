@@ -1,0 +1,47 @@
+"""Which part of the project may import what."""
+
+import ast
+import sys
+
+import pytest
+from support import ROOT, run
+
+HEAVY = {"torch", "numba", "triton", "ray", "pyspark", "wordgauss.pipeline", "wordgauss.training"}
+FORBIDDEN = {
+    "wordgauss": HEAVY,
+    "pipeline": HEAVY - {"pyspark", "wordgauss.pipeline"},
+    "training": {"pyspark", "wordgauss.pipeline", "ray", "cyclopts", "pydantic"},
+}
+EXCEPTIONS = {
+    "wordgauss/cli/jobs.py": {"wordgauss.pipeline", "wordgauss.training"},
+    "training/ray_engine.py": {"ray"},
+    "training/ray_setup.py": {"ray"},
+}
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", FORBIDDEN)
+def test_import_rules(folder):
+    for file in (ROOT / folder).rglob("*.py"):
+        banned = FORBIDDEN[folder] - EXCEPTIONS.get(str(file.relative_to(ROOT)), set())
+        for name in imports_of(file):
+            assert not any(f"{name}.".startswith(f"{ban}.") for ban in banned), f"{file} imports {name}"
+
+
+@pytest.mark.parametrize(
+    ("module", "unloaded"),
+    [
+        ("wordgauss.cli", ["torch", "ray", "pyspark", "scipy"]),
+        ("wordgauss.training", ["ray", "pyspark", "cyclopts", "pydantic", "safetensors"]),
+    ],
+)
+def test_what_an_import_loads(module, unloaded):
+    loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").stdout.split()
+    assert not set(unloaded) & set(loaded)

@@ -1,0 +1,59 @@
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import part
+
+from wordgauss.dataset import Dataset
+from wordgauss.training.feed import READ_AHEAD, Feed, decode
+from wordgauss.training.shares import Cursor, size_of
+
+
+def rows_of(batches):
+    return [np.concatenate(ids).tolist() for ids in zip(*batches, strict=True)]
+
+
+def test_short_lists_are_padded():
+    table = pa.table({"word": [1, 2, 3], "contexts": [[4], [1] * 6, [5, 6]], "negatives": [[], [7, 8], [9]]})
+    heads, negatives = decode(table, 2)
+    assert heads.tolist() == [[1, 4, *[-1] * 5], [2, *[1] * 6], [3, 5, 6, *[-1] * 4]]
+    assert negatives.tolist() == [[-1, -1], [7, 8], [9, -1]]
+
+
+def test_each_epoch_has_every_record_with_the_negatives_dealt_again(dataset):
+    stored, feed = part(dataset, "samples").to_pydict(), Feed(Dataset.open(dataset), 0, 2**30)
+    everything = [(0, len(stored["word"]))]
+    (heads, first), (same_heads, second) = (rows_of(feed.take(everything, e, everything)) for e in (0, 1))
+    assert [row[0] for row in heads] == stored["word"] and same_heads == heads
+    assert first == stored["negatives"] and sorted(second) == sorted(first)
+    assert np.mean([a == b for a, b in zip(first, second, strict=True)]) < 0.1
+
+
+def test_the_cache_is_bounded_and_a_worker_reads_only_its_share(dataset, monkeypatch):
+    data, reads = Dataset.open(dataset), Counter()
+    shard_bytes, read = 48 * max(shard.rows for shard in data.shards("samples")), Feed._read
+    monkeypatch.setattr(Feed, "_read", lambda self, n: reads.update([n]) or read(self, n))
+    feed = Feed(data, 0, 10 * shard_bytes)
+    for epoch in range(2):
+        for step in range(100):
+            cursor = Cursor(epoch, [(0, data.counts["records"])], 2, 100, step)
+            feed.take(cursor.due(1), epoch, cursor.ahead(1))
+            assert len(feed._kept) == 10 or step < 20
+            assert len(feed._kept) + len(feed._passing) <= 10 + READ_AHEAD + 2
+    assert min(reads) >= 31 and Counter(reads.values()) == {1: 10, 2: len(reads) - 10}
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.integers(1, 300), st.lists(st.tuples(st.integers(1, 9), st.integers(1, 7)), min_size=1, max_size=3))
+def test_shares_are_even_and_cover_each_record_once_through_any_resumptions(records, legs):
+    cursor, seen = Cursor(0, [(0, records)], 1, 1), []
+    for leg, (workers, steps) in enumerate(legs, 1):
+        cursor = cursor.shared_among(workers, steps)
+        sizes = [size_of(cursor.ahead(rank)) for rank in range(workers)]
+        assert max(sizes) - min(sizes) <= 1
+        for step in range(steps if leg == len(legs) else steps // 2):
+            seen += [n for rank in range(workers) for span in cursor.due(rank) for n in range(*span)]
+            cursor = Cursor(0, cursor.ranges, workers, steps, step + 1)
+    assert sorted(seen) == list(range(records))

@@ -1,0 +1,30 @@
+import pytest
+import torch
+
+from wordgauss import Runtime, WordgaussError
+from wordgauss.training.merge import Schedule, share_of_change
+from wordgauss.training.placement import Placement, place
+
+
+def test_small_moves_add_up_and_arrivals_are_averaged():
+    def share(added, touches, pull):
+        return share_of_change(*torch.tensor([[100.0], [added], [touches]]), pull).item()
+
+    assert share(1e-3, 8, pull=1) == pytest.approx(1, abs=1e-3)
+    assert share(1e6, 8, pull=1) == pytest.approx(1 / 8)
+    assert 1 / 8 < share(40, 8, pull=1) < 1
+    assert share(40, 1, pull=1) == share(0, 1, pull=1) == 1
+
+
+def test_frequent_rows_merge_more_often_and_all_rows_after_a_round():
+    rows = [Schedule(2, 4).rows_to_merge(step, 1600) for step in range(1, 9)]
+    assert rows == [100, 400, 100, 1600] * 2
+
+
+def test_workers_are_fitted_to_nodes_or_refused():
+    nodes = [{"CPU": 2}, {"CPU": 8, "GPU": 2}, {"CPU": 8, "GPU": 2}]
+    assert place(Runtime(workers=4), nodes) == Placement(4, 4, use_gpu=True)
+    assert place(Runtime(workers=5, device="cpu"), nodes) == Placement(5, 2, use_gpu=False)
+    for runtime in (Runtime(workers=5), Runtime(threads=9, device="cpu"), Runtime(workers=19, device="cpu")):
+        with pytest.raises(WordgaussError, match="do not fit Ray's 3 node"):
+            place(runtime, nodes)

@@ -1,0 +1,105 @@
+"""Real Ray Train workers, on one private Ray."""
+
+import os
+import re
+import signal
+import sys
+import threading
+from dataclasses import replace
+
+import pytest
+import torch
+from support import topic_lines, topic_purity, wait_for
+
+import wordgauss
+from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
+from wordgauss.dataset import Dataset
+from wordgauss.pipeline import prepare
+from wordgauss.progress import Reporter
+from wordgauss.storage import Location
+from wordgauss.training import train
+from wordgauss.training.placement import place
+from wordgauss.training.plan import Plan
+from wordgauss.training.ray_setup import ray_cluster
+
+TWO = Runtime(workers=2, threads=1, device="cpu")
+ALONE = Runtime(engine="local", threads=1, device="cpu")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def private_ray():
+    with ray_cluster(TWO, Reporter()):
+        yield
+
+
+@pytest.fixture(scope="module")
+def tiny(spark, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    (folder / "a.txt").write_text("\n".join(topic_lines(5)))
+    return prepare(folder / "a.txt", folder / "data", PrepareSettings(min_count=1, subsample=0))
+
+
+def test_a_killed_worker_is_replaced_and_the_bits_are_an_unbroken_runs(dataset, tmp_path, capsys):
+    settings, runtime = TrainSettings(dim=13), replace(TWO, merges=200)
+    whole = train(dataset, tmp_path / "whole", settings, runtime)
+    assert topic_purity(whole) > 0.95 and whole.record["workers"] == 2
+
+    def kill_a_worker():
+        wait_for((tmp_path / "broken" / "checkpoints" / "latest.json").exists)
+        os.kill(int(re.findall(r"'pid': (\d+)", (tmp_path / "broken" / "train.log").read_text())[1]), signal.SIGKILL)
+
+    threading.Thread(target=kill_a_worker, daemon=True).start()
+    broken = train(dataset, tmp_path / "broken", settings, replace(runtime, checkpoint_seconds=0))
+    assert "a worker was lost" in capsys.readouterr().err
+    assert broken.to_arrow().equals(whole.to_arrow())
+    assert broken.record["losses"] == whole.record["losses"]
+
+
+def test_nnlm_on_two_workers_has_one_workers_losses(dataset, tmp_path):
+    settings = TrainSettings(model="nnlm", dim=8, hidden=16, epochs=2, softmax="sampled", batch_size=101)
+    one, two = train(dataset, tmp_path / "1", settings, ALONE), train(dataset, tmp_path / "2", settings, TWO)
+    assert two.record["losses"] == pytest.approx(one.record["losses"], rel=1e-5)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the interpreter is off where there is a GPU")
+def test_two_workers_merge_with_the_interpreted_triton_kernel(tiny, tmp_path):
+    pytest.importorskip("triton", reason="Triton exists only for Linux")
+    settings = TrainSettings(dim=13, epochs=2)
+    model = train(tiny, tmp_path / "triton", settings, replace(TWO, kernel="triton"))
+    alone = train(tiny, tmp_path / "numba", settings, ALONE)
+    assert model.record["losses"][1] < model.record["losses"][0]
+    assert model.record["losses"] == pytest.approx(alone.record["losses"], rel=0.25)
+
+
+def test_an_energy_from_the_users_own_program_reaches_the_workers(tiny, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text("def nearness(f, g):\n    return -(f.means - g.means).abs().sum((-2, -1))\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    wordgauss.register_energy("taxicab")(__import__("mine").nearness)
+    losses = train(tiny, tmp_path / "model", TrainSettings(energy="taxicab", dim=4), TWO).record["losses"]
+    assert losses[-1] < losses[0]
+    del sys.modules["mine"]
+
+
+def test_more_than_the_cluster_has_is_refused_after_the_stated_wait(dataset, tmp_path, capsys):
+    with pytest.raises(WordgaussError, match="4096 worker.*do not fit"):
+        train(dataset, tmp_path, TrainSettings(dim=1), replace(TWO, workers=4096, wait_seconds=1))
+    assert "waiting up to 1 s" in capsys.readouterr().err
+
+
+def test_cuda_asks_ray_for_a_gpu_each_and_nccl_and_workers_use_rays_device(dataset, tmp_path, monkeypatch):
+    import ray.train.torch
+
+    from wordgauss.training import ray_engine
+
+    runtime = Runtime(workers=4, device="cuda")
+    plan = Plan(Dataset.open(dataset), Location.of(tmp_path), TrainSettings(), runtime, {})
+    trainer = ray_engine.trainer_for(plan, place(runtime, [{"CPU": 8, "GPU": 4}]), mailbox=None)
+    assert trainer.scaling_config.total_resources == {"CPU": 8, "GPU": 4}
+    assert trainer.scaling_config.use_gpu and trainer.backend_config.backend == "nccl"
+
+    class Context:
+        get_world_rank, get_world_size = (lambda: 2), (lambda: 4)
+
+    monkeypatch.setattr(ray.train, "get_context", lambda: Context)
+    monkeypatch.setattr(ray.train.torch, "get_device", lambda: torch.device("cuda:3"))
+    assert ray_engine.this_worker(2)[:4] == (torch.device("cuda:3"), 2, 2, 4)

@@ -1,0 +1,73 @@
+"""Checkpoints: an interrupted run ends as an unbroken one does."""
+
+import resource
+import signal
+from dataclasses import replace
+
+import pytest
+
+from wordgauss import Runtime, TrainSettings, WordgaussError
+from wordgauss.training import checkpoint, train
+
+EVERY_ROUND = Runtime(engine="local", threads=1, device="cpu", checkpoint_seconds=0)
+GAUSS = TrainSettings(dim=13, epochs=2)
+NNLM = TrainSettings(model="nnlm", dim=8, hidden=16, epochs=2, softmax="sampled", batch_size=64)
+
+
+@pytest.fixture
+def interrupted(dataset, monkeypatch):
+    def run(folder, settings, checkpoints):
+        save, saved = checkpoint.save, []
+
+        def save_then_stop(*arguments):
+            saved.append(save(*arguments))
+            if len(saved) == checkpoints:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(checkpoint, "save", save_then_stop)
+            train(dataset, folder, settings, EVERY_ROUND)
+        assert not (folder / "model.json").exists()
+
+    return run
+
+
+@pytest.mark.parametrize(("settings", "stops"), [(GAUSS, (1, 99, 37)), (NNLM, (3, 11, 4))])
+def test_resuming_gives_the_unbroken_runs_bits(dataset, interrupted, tmp_path, settings, stops):
+    rarely = replace(EVERY_ROUND, checkpoint_seconds=300)
+    whole = train(dataset, tmp_path / "whole", settings, rarely)
+    for checkpoints in stops:
+        interrupted(tmp_path / "broken", settings, checkpoints)
+    resumed = train(dataset, tmp_path / "broken", settings, rarely)
+    assert resumed.to_arrow().equals(whole.to_arrow())
+    assert resumed.record["losses"] == whole.record["losses"]
+    assert not (tmp_path / "broken" / "checkpoints").exists()
+
+
+def test_a_checkpoint_from_other_settings_or_a_damaged_one_is_refused(dataset, interrupted, tmp_path):
+    interrupted(tmp_path, GAUSS, 2)
+    with pytest.raises(WordgaussError, match="--seed was 0, now 1"):
+        train(dataset, tmp_path, replace(GAUSS, seed=1), EVERY_ROUND)
+    [table] = tmp_path.glob("checkpoints/state-*/table.0")
+    table.write_bytes(table.read_bytes()[::-1])
+    with pytest.raises(WordgaussError, match="is damaged"):
+        train(dataset, tmp_path, GAUSS, EVERY_ROUND)
+    assert len(train(dataset, tmp_path, GAUSS, replace(EVERY_ROUND, checkpoint_seconds=9), overwrite=True)) == 73
+
+
+def test_a_write_that_runs_out_of_room_leaves_the_last_checkpoint_whole(dataset, interrupted, tmp_path):
+    from wordgauss.storage import Location
+
+    interrupted(tmp_path, GAUSS, 2)
+    folder = Location.of(tmp_path)
+    before, limits = checkpoint.load(folder), resource.getrlimit(resource.RLIMIT_FSIZE)
+    assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        with pytest.raises(WordgaussError, match="cannot write a checkpoint"):
+            checkpoint.save(folder, {}, before._replace(values={}))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    after = checkpoint.load(folder)
+    assert after.values == before.values and (after.arrays["table"] == before.arrays["table"]).all()
+    assert len(list(tmp_path.glob("checkpoints/state-*"))) == 1

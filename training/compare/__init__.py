@@ -1,0 +1,75 @@
+"""Train a grid of models on one dataset, and report how they differ."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from wordgauss.dataset import Dataset
+from wordgauss.errors import require
+from wordgauss.evaluation import evaluate_list, list_files, read_list
+from wordgauss.progress import Reporter, chatter_to, log_path
+from wordgauss.settings import Grid, Runtime, TrainSettings
+from wordgauss.storage import Location, PathLike, locked
+from wordgauss.training.compare import findings
+from wordgauss.training.compare.grid import variants_of
+from wordgauss.training.compare.table import markdown_table
+from wordgauss.training.job import check, train
+
+RESULTS, TABLE, REPORT = "results.json", "table.md", "report.html"
+FORMAT_VERSION = 1
+
+
+def compare(
+    dataset: PathLike,
+    files: Sequence[str],
+    out: PathLike,
+    grid: Grid | None = None,
+    settings: TrainSettings | None = None,
+    runtime: Runtime | None = None,
+    *,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Write every model, results.json, table.md and report.html. The same call again resumes."""
+    require("plot", "the comparison's report")
+    from wordgauss.training.compare.report import html_report
+
+    grid, runtime, folder = grid or Grid(), runtime or Runtime(), Location.of(out)
+    data, lists = Dataset.open(dataset), {file: read_list(file) for file in files and list_files(files)}
+    variants = variants_of(grid, settings or TrainSettings(), lambda s: check(s, runtime, data))
+    runs = []
+    portraits: dict[str, list[findings.Portrait]] = {}
+    with locked(folder), ExitStack() as stack:
+        if runtime.engine == "ray":  # one Ray for all the runs
+            from wordgauss.training.ray_setup import ray_cluster
+
+            with chatter_to(log_path(folder, "compare.log")) as reporter:
+                stack.enter_context(ray_cluster(runtime, reporter))
+        for name, variant in variants.items():
+            shorter = [n for n in sorted(set(grid.short_runs)) if n < (variant.epochs or 0)]
+            plans = [replace(variant, seed=seed) for seed in dict.fromkeys(grid.seeds)]
+            plans += [replace(plans[0], epochs=epochs) for epochs in shorter]
+            for plan in plans:
+                is_whole = plan.epochs == variant.epochs
+                run = f"{name}-seed{plan.seed}" + ("" if is_whole else f"-epochs{plan.epochs}")
+                model = train(data, folder / "models" / run, plan, runtime, overwrite=overwrite)
+                runs.append(
+                    {
+                        "variant": name,
+                        "seed": plan.seed,
+                        "epochs": plan.epochs,
+                        "is_whole": is_whole,
+                        "train_seconds": model.record["train_seconds"],
+                        "scores": {f: evaluate_list(model, rows) for f, rows in lists.items()},
+                    }
+                )
+                if is_whole and plan.seed in grid.seeds[:2]:
+                    portraits.setdefault(name, []).append(findings.portrait(model))
+
+        results = {"format_version": FORMAT_VERSION, "runs": runs, **findings.summarise(portraits)}
+        (folder / RESULTS).write_json(results)
+        for file, text in ((TABLE, markdown_table(results)), (REPORT, html_report(results))):
+            with (folder / file).create() as sink:
+                sink.write(text.encode())
+    Reporter().say(f"report {folder / REPORT}")
+    return results
