@@ -20,7 +20,6 @@ from wordgauss.storage import Location
 from wordgauss.training import check
 from wordgauss.training.defaults import objective_of
 from wordgauss.training.distributions import DistributionLearner
-from wordgauss.training.kernels.reference import TorchKernel
 from wordgauss.training.nnlm import LanguageLearner
 from wordgauss.training.plan import Learner, Plan, Worker
 
@@ -47,20 +46,30 @@ def words_per_second(learner: Learner, plan: Plan, limit: float) -> float:
     return words / (time.perf_counter() - started)
 
 
-def measure(dataset: Dataset, lists: list[str], device: torch.device, kernel: str, model: str) -> str:
+def measure(
+    dataset: Dataset, lists: list[str], device: torch.device, kernel: str, model: str
+) -> str:
     runtime = wordgauss.Runtime(engine="local", kernel=kernel, device=device.type)  # type: ignore[arg-type]
     settings = check(wordgauss.TrainSettings(model=model), runtime, dataset)  # type: ignore[arg-type]
     plan = Plan(dataset, Location.of(tempfile.gettempdir()), settings, runtime, {})
     worker, is_fused = Worker(device, core_count()), model != "nnlm" and kernel != "torch"
-    with closing((LanguageLearner if model == "nnlm" else DistributionLearner)(plan, worker)) as learner:
+    with closing(
+        (LanguageLearner if model == "nnlm" else DistributionLearner)(plan, worker)
+    ) as learner:
         speed = words_per_second(learner, plan, np.inf if is_fused else SAMPLE_SECONDS)
-        line = f"{model} on {device.type}, {'fused' if is_fused else 'plain torch'}: {speed:,.0f} words/s"
+        path = "fused" if is_fused else "plain torch"
+        line = f"{model} on {device.type}, {path}: {speed:,.0f} words/s"
         if not is_fused:
             return line
         trained = wordgauss.Model(learner.export()["embeddings.arrow"])
-    rows = dataset.counts["records"] / dataset.counts["tokens"] * (1 + CONTEXTS + dataset.settings["negatives"])
+    rows = (
+        dataset.counts["records"]
+        / dataset.counts["tokens"]
+        * (1 + CONTEXTS + dataset.settings["negatives"])
+    )
+    # Every row read and written; rows that the loss leaves alone are in fact only read.
     traffic = speed * rows * 2 * 4 * objective_of(settings).layout.width
-    line += f", {traffic / copy_bandwidth(device):.0%} of a copy's bandwidth if every row is read and written"
+    line += f", {traffic / copy_bandwidth(device):.0%} of a copy's bandwidth at most"
     scores = [wordgauss.evaluate(trained, file)["spearman"] for file in lists]
     return line + (f", mean score {np.mean(scores):.1f}" if scores else "")
 
@@ -70,9 +79,14 @@ def main() -> None:
         sys.exit(__doc__)
     dataset, lists = Dataset.open(sys.argv[1]), sys.argv[2:]
     best = torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
-    print(torch.cuda.get_device_name(best) if best.type == "cuda" else "no GPU", f"and {core_count()} cores")
+    print(
+        torch.cuda.get_device_name(best) if best.type == "cuda" else "no GPU",
+        f"and {core_count()} cores",
+    )
     cases = [(best, "auto", "word2gauss"), (best, "torch", "word2gauss")]
-    for case in dict.fromkeys([*cases, (torch.device("cpu"), "auto", "word2gauss"), (best, "auto", "nnlm")]):
+    for case in dict.fromkeys(
+        [*cases, (torch.device("cpu"), "auto", "word2gauss"), (best, "auto", "nnlm")]
+    ):
         print(measure(dataset, lists, *case), flush=True)
 
 

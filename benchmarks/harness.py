@@ -37,7 +37,12 @@ class Peer(NamedTuple):
 
 
 def row(*cells: Any) -> None:
-    print("|", " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells),
+        "|",
+        flush=True,
+    )
 
 
 def header(*names: str) -> None:
@@ -73,7 +78,9 @@ class Bench:
 
     @cached_property
     def text(self) -> bytes:
-        return b"".join(gzip.decompress(file.read_bytes()) for file in sorted(self.corpus.glob("*.gz")))
+        return b"".join(
+            gzip.decompress(file.read_bytes()) for file in sorted(self.corpus.glob("*.gz"))
+        )
 
     @cached_property
     def dataset(self) -> Path:
@@ -86,14 +93,18 @@ class Bench:
 
         file = self.fresh("gensim") / "corpus.txt"
         file.write_bytes(self.text)
-        peer = Word2Vec(sg=1, vector_size=50, window=5, min_count=5, sample=1e-4, negative=5, workers=THREADS)
+        peer = Word2Vec(
+            sg=1, vector_size=50, window=5, min_count=5, sample=1e-4, negative=5, workers=THREADS
+        )
         started = time.perf_counter()
         peer.build_vocab(corpus_file=str(file))
         counted = time.perf_counter()
         peer.train(corpus_file=str(file), total_words=peer.corpus_total_words, epochs=5)
         trained = time.perf_counter()
         words = pa.table({"word": peer.wv.index_to_key, "count": peer.wv.expandos["count"]})
-        table = embedding_table(words, {"means": peer.wv.vectors[:, None]}, {"tokenizer": "unicode"})
+        table = embedding_table(
+            words, {"means": peer.wv.vectors[:, None]}, {"tokenizer": "unicode"}
+        )
         return Peer(counted - started, trained - counted, wordgauss.Model(table))
 
     def trained(self, workers: int = 1, threads: int = THREADS, **options: Any) -> wordgauss.Model:
@@ -104,8 +115,12 @@ class Bench:
         return train(self.dataset, self.fresh(name), wordgauss.TrainSettings(**options), runtime)
 
     def figures(self, model: wordgauss.Model, kind: str) -> list[dict[str, Any]]:
-        return [wordgauss.evaluate(model, file) for file in sorted((self.lists / kind).glob("*.tsv"))]
+        return [
+            wordgauss.evaluate(model, file) for file in sorted((self.lists / kind).glob("*.tsv"))
+        ]
 
     def score(self, model: wordgauss.Model) -> float:
         """The mean score: Spearman's correlation, averaged over the similarity lists."""
-        return float(np.mean([figures["spearman"] for figures in self.figures(model, "similarity")]))
+        return float(
+            np.mean([figures["spearman"] for figures in self.figures(model, "similarity")])
+        )

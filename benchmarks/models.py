@@ -3,14 +3,18 @@
 import zlib
 from typing import Any
 
-from harness import PREPARE, Bench, command, header, row
+from harness import Bench, command, header, row
 
 import wordgauss
 from wordgauss.evaluation import evaluate_list, read_list
 from wordgauss.training.compare.findings import mixture_use
 
 MODELS = [
-    *(("word2gauss", energy, shape) for energy in ("el", "kl", "l2") for shape in ("spherical", "diagonal")),
+    *(
+        ("word2gauss", energy, shape)
+        for energy in ("el", "kl", "l2")
+        for shape in ("spherical", "diagonal")
+    ),
     ("elliptical", "w2", "diagonal"),
     ("word2gm", "el", "spherical"),
     ("word2gm", "l2", "spherical"),
@@ -35,34 +39,69 @@ def every_model(bench: Bench) -> None:
     mixtures = {}
     for kind, energy, covariance in MODELS:
         model = bench.trained(model=kind, energy=energy, covariance=covariance)
-        report(bench, " ".join(filter(None, (kind, energy, covariance))), model, model.record["train_seconds"])
+        report(
+            bench,
+            " ".join(filter(None, (kind, energy, covariance))),
+            model,
+            model.record["train_seconds"],
+        )
         if kind == "word2gm":
             mixtures[energy] = model
     for energy, model in mixtures.items():
         use, [scws] = mixture_use(model), bench.figures(model, "context")
-        print(f"\nword2gm {energy}: {use['collapsed']:.1f}% collapsed, {use['unused']:.1f}% unused,", end=" ")
+        print(
+            f"\nword2gm {energy}: {use['collapsed']:.1f}% collapsed, {use['unused']:.1f}% unused,",
+            end=" ",
+        )
         print(f"SCWS in context {scws['spearman_in_context']:.1f}\n")
         header("word", "first component", "second component")
         for word in AMBIGUOUS:
-            row(word, *(f"{s.weight:.2f} {', '.join(w for w, _ in s.neighbors)}" for s in model.senses(word, 4)))
+            row(
+                word,
+                *(
+                    f"{s.weight:.2f} {', '.join(w for w, _ in s.neighbors)}"
+                    for s in model.senses(word, 4)
+                ),
+            )
 
 
 def dimensions(bench: Bench) -> None:
     header("dimensions", "el score", "el, s", "l2 score", "l2, s")
     for dim in (10, 100, 300):
         pair = [bench.trained(dim=dim, energy=energy) for energy in ("el", "l2")]
-        row(dim, *(figure for model in pair for figure in (bench.score(model), model.record["train_seconds"])))
+        row(
+            dim,
+            *(
+                figure
+                for model in pair
+                for figure in (bench.score(model), model.record["train_seconds"])
+            ),
+        )
 
 
 def entailment_preset(bench: Bench) -> None:
     """The preset was tuned on the pairs whose first word has an even CRC-32, and on no others."""
     out = bench.fresh("entailment")
     command("run", bench.corpus, "--out", out, "--preset", "entailment", "--engine", "local")
-    model, whole = wordgauss.load(out / "model"), read_list(next((bench.lists / "entailment").glob("*.tsv")))
+    model, whole = (
+        wordgauss.load(out / "model"),
+        read_list(next((bench.lists / "entailment").glob("*.tsv"))),
+    )
     header("pairs", "average precision", "best F1", "direction", "direction by frequency")
     for name, remainders in (("tuning half", {0}), ("held-out half", {1}), ("all", {0, 1})):
-        kept = [i for i, (first, _) in enumerate(whole.words) if zlib.crc32(first.lower().encode()) % 2 in remainders]
-        part = whole._replace(words=[whole.words[i] for i in kept], gold=[whole.gold[i] for i in kept])
+        kept = [
+            i
+            for i, (first, _) in enumerate(whole.words)
+            if zlib.crc32(first.lower().encode()) % 2 in remainders
+        ]
+        part = whole._replace(
+            words=[whole.words[i] for i in kept], gold=[whole.gold[i] for i in kept]
+        )
         figures: dict[str, Any] = evaluate_list(model, part)
-        row(name, *map(figures.get, ("average_precision", "best_f1", "direction", "direction_by_frequency")))
+        row(
+            name,
+            *map(
+                figures.get, ("average_precision", "best_f1", "direction", "direction_by_frequency")
+            ),
+        )
     print(f"\nmean score {bench.score(model):.1f}")

@@ -29,10 +29,24 @@ def _median_milliseconds(calls: list[Callable[[], Any]], repeats: int) -> list[f
 
 def beside_gensim(bench: Bench) -> None:
     folder, random = bench.fresh("queries"), np.random.default_rng(0)
-    words, means = [f"word{i}" for i in range(WORDS)], random.standard_normal((WORDS, 1, DIM), np.float32)
-    arrays = {"means": means, "covariances": random.uniform(0.5, 2, means.shape), "weights": np.ones((WORDS, 1))}
-    metadata = {"model": "word2gauss", "energy": "kl", "covariance": "diagonal", "tokenizer": "unicode"}
-    table = embedding_table(pa.table({"word": words, "count": np.arange(WORDS, 0, -1)}), arrays, metadata)
+    words, means = (
+        [f"word{i}" for i in range(WORDS)],
+        random.standard_normal((WORDS, 1, DIM), np.float32),
+    )
+    arrays = {
+        "means": means,
+        "covariances": random.uniform(0.5, 2, means.shape),
+        "weights": np.ones((WORDS, 1)),
+    }
+    metadata = {
+        "model": "word2gauss",
+        "energy": "kl",
+        "covariance": "diagonal",
+        "tokenizer": "unicode",
+    }
+    table = embedding_table(
+        pa.table({"word": words, "count": np.arange(WORDS, 0, -1)}), arrays, metadata
+    )
     ours, theirs = folder / "embeddings.arrow", str(folder / "vectors.kv")
     write_embeddings(Location.of(ours), table)
     vectors = KeyedVectors(DIM)
@@ -46,7 +60,10 @@ def beside_gensim(bench: Bench) -> None:
             lambda: wordgauss.load(ours)["word7"],
             lambda: KeyedVectors.load(theirs, mmap="r")["word7"],
         ],
-        "most_similar": [lambda: model.most_similar("word7"), lambda: vectors.most_similar("word7")],
+        "most_similar": [
+            lambda: model.most_similar("word7"),
+            lambda: vectors.most_similar("word7"),
+        ],
         "most_similar by diagonal KL": [
             lambda: model.most_similar("word7", metric="kl"),
             lambda: vectors.most_similar("word7"),

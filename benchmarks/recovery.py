@@ -20,7 +20,9 @@ def _start(dataset: Path, out: Path) -> tuple[subprocess.Popen, list[int]]:
     """The driver, once its workers have started, and their process ids."""
     options = "--workers", "2", "--threads", "1", "--checkpoint-seconds", "0.2", "--device", "cpu"
     (out / "train.log").write_text("")
-    driver = subprocess.Popen([*WORDGAUSS, "train", dataset, "--out", out, *options], stderr=subprocess.DEVNULL)
+    driver = subprocess.Popen(
+        [*WORDGAUSS, "train", dataset, "--out", out, *options], stderr=subprocess.DEVNULL
+    )
     workers: list[str] = []
     while len(workers) < 2 and driver.poll() is None:
         time.sleep(0.05)
@@ -38,7 +40,9 @@ def random_kills(bench: Bench) -> None:
     driver.wait()
     unbroken = wordgauss.load(out)
     ended = (out / "model.json").stat().st_mtime - started
-    earliest = max(ended - 1.5 * unbroken.record["train_seconds"], 0)  # most of the rest is compiling
+    earliest = max(
+        ended - 1.5 * unbroken.record["train_seconds"], 0
+    )  # most of the rest is compiling
 
     header("killed", "after, s", "checkpoint then", "commands", "same bits")
     moments = random.Random(0)
@@ -51,6 +55,14 @@ def random_kills(bench: Bench) -> None:
         had_checkpoint, commands = (out / "checkpoints" / "latest.json").exists(), 1
         has_failed = driver.wait() != 0
         psutil.wait_procs([psutil.Process(pid) for pid in workers if psutil.pid_exists(pid)], 60)
-        if has_failed and not (out / "model.json").exists():  # what looks whole is compared as it is
+        if (
+            has_failed and not (out / "model.json").exists()
+        ):  # what looks whole is compared as it is
             commands += _start(small / "dataset", out)[0].wait() == 0
-        row(victim, moment, had_checkpoint, commands, wordgauss.load(out).to_arrow().equals(unbroken.to_arrow()))
+        row(
+            victim,
+            moment,
+            had_checkpoint,
+            commands,
+            wordgauss.load(out).to_arrow().equals(unbroken.to_arrow()),
+        )

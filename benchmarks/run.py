@@ -37,7 +37,9 @@ SUITES = {
 Suite = Literal[tuple(SUITES)]  # type: ignore[valid-type]
 
 
-def main(corpus: Path, lists: Path, *suites: Suite, work: Path, heldout: Path | None = None) -> None:
+def main(
+    corpus: Path, lists: Path, *suites: Suite, work: Path, heldout: Path | None = None
+) -> None:
     """Run some suites, which share one timing of gensim.
 
     Args:

@@ -35,7 +35,9 @@ def replayed(bench: Bench, count: int) -> wordgauss.Model:
             offered[rank] = tensor
             barrier.wait()
 
-        run_worker(plan, Worker(torch.device("cpu"), 1, rank, count, all_reduce), lambda metrics: None)
+        run_worker(
+            plan, Worker(torch.device("cpu"), 1, rank, count, all_reduce), lambda metrics: None
+        )
 
     torch.set_num_threads(1)
     with ThreadPoolExecutor(count) as pool:
@@ -51,11 +53,17 @@ def quality(bench: Bench) -> None:
     row("el", 8, bench.score(bench.trained(8, 1)), alone)
     row("el", "32, replayed", bench.score(replayed(bench, 32)), alone)
     for options in ({"energy": "kl"}, {"energy": "l2"}, {"model": "word2gm"}):
-        row(*options.values(), 8, *(bench.score(bench.trained(*on, **options)) for on in ((8, 1), ())))
+        row(
+            *options.values(),
+            8,
+            *(bench.score(bench.trained(*on, **options)) for on in ((8, 1), ())),
+        )
 
 
 def speed(bench: Bench) -> None:
     header("epochs", "one worker, s", "two workers, s", "ratio")
     for epochs in (5, 40):
-        one, two = (bench.trained(count, 1, epochs=epochs).record["train_seconds"] for count in (1, 2))
+        one, two = (
+            bench.trained(count, 1, epochs=epochs).record["train_seconds"] for count in (1, 2)
+        )
         row(epochs, one, two, f"{one / two:.2f}")

@@ -34,7 +34,9 @@ class SparkCluster:
             return [gather(bucket, (value for _, value in pairs))]
 
         scattered = self._context.parallelize(tasks, len(tasks)).flatMap(scatter)
-        return self.collect(scattered.partitionBy(buckets, int).mapPartitionsWithIndex(gather_values))
+        return self.collect(
+            scattered.partitionBy(buckets, int).mapPartitionsWithIndex(gather_values)
+        )
 
     def collect(self, rdd: RDD) -> list[Any]:
         with self.watched():

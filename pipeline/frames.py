@@ -9,9 +9,9 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
-from wordgauss.readers import as_text
 from wordgauss.pipeline.stage import Job
 from wordgauss.pipeline.words import combined, write_parts
+from wordgauss.readers import as_text
 
 if TYPE_CHECKING:
     from wordgauss.pipeline.cluster import SparkCluster

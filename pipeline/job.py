@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -15,10 +16,10 @@ from wordgauss.outputs import changed_settings, refuse_changes, refuse_foreign_f
 from wordgauss.pipeline import cooccurrence, frames, samples, tokens, vocabulary, words
 from wordgauss.pipeline.cluster import SparkCluster
 from wordgauss.pipeline.corpus import corpus_changes, find_corpus, plan_tasks
-from wordgauss.readers import column_position
 from wordgauss.pipeline.session import ship_code, spark_context
 from wordgauss.pipeline.stage import WORK, Job
 from wordgauss.progress import Reporter, chatter_to, log_path
+from wordgauss.readers import column_position
 from wordgauss.settings import PrepareSettings, StageName
 from wordgauss.storage import Location, PathLike, locked
 from wordgauss.summary import dataset_summary
@@ -46,7 +47,7 @@ def prepare(
     """Turn files, folders, globs or URIs into a dataset. Returns None if `until` stops it early."""
     job = Job(Location.of(out), settings or PrepareSettings())
     outputs = [job.folder / name for name in (*_OURS, LOG, ".lock")]
-    sources = corpus if isinstance(corpus, list | tuple) else [corpus]
+    sources = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
     found = find_corpus(sources, [*outputs, *filter(None, [leave_out])])
     if found.hidden:
         Reporter().say(f"left out {len(found.hidden)} hidden file(s), such as {found.hidden[0]}")
@@ -95,7 +96,12 @@ def _changes(before: Result, recipe: Result) -> list[str]:
 
 
 def _prepare(
-    job: Job, inputs: Result, tokenize: Tokenizer, master: str | None, overwrite: bool, until: StageName
+    job: Job,
+    inputs: Result,
+    tokenize: Tokenizer,
+    master: str | None,
+    overwrite: bool,
+    until: StageName,
 ) -> Dataset | None:
     if job.settings.tokenizer == "japanese":
         require("japanese", "--tokenizer japanese")
@@ -163,7 +169,11 @@ def _claim_work_folder(job: Job, recipe: Result, overwrite: bool) -> None:
 
 
 def _run_stages(
-    job: Job, stage: Callable[..., Result], tokenize: Tokenizer, until: StageName, reporter: Reporter
+    job: Job,
+    stage: Callable[..., Result],
+    tokenize: Tokenizer,
+    until: StageName,
+    reporter: Reporter,
 ) -> dict[str, Result] | None:
     done = {"tokenize": stage("tokenize", tokenize)}
     if until == "tokenize":
@@ -192,7 +202,10 @@ def _run_stages(
 def _publish(job: Job, recipe: Result, results: dict[str, Result]) -> Dataset:
     shards = {part: results[part]["shards"] for part in SCHEMAS}
     for shard in shards["vocab"]:
-        with (job.work / shard["path"]).open() as source, (job.folder / shard["path"]).create() as copy:
+        with (
+            (job.work / shard["path"]).open() as source,
+            (job.folder / shard["path"]).create() as copy,
+        ):
             copy.write(source.read_buffer())
     for part in SCHEMAS:
         (job.folder / part).delete_partial_files()
@@ -201,7 +214,13 @@ def _publish(job: Job, recipe: Result, results: dict[str, Result]) -> Dataset:
     counts["pairs"] = sum(shard["rows"] for shard in shards["cooccurrence"])
     counts["records"] = sum(shard["rows"] for shard in shards["samples"])
     identity = hashlib.sha256(json.dumps([recipe["settings"], shards]).encode()).hexdigest()[:32]
-    manifest = {**recipe, "id": identity, "wordgauss": __version__, "counts": counts, "shards": shards}
+    manifest = {
+        **recipe,
+        "id": identity,
+        "wordgauss": __version__,
+        "counts": counts,
+        "shards": shards,
+    }
     dataset = Dataset(job.folder, manifest)
     if fault := next(filter(None, map(dataset.fault, SCHEMAS)), None):
         for marker in ("tokens", "cooccurrence", "samples"):

@@ -46,7 +46,9 @@ def group_records(
     # One sort shuffles within every word: its rank, then random bits, then the context.
     keys = np.repeat(np.arange(len(starts), dtype=np.uint64) << 40, sizes)
     context_bits = int(contexts.max(initial=0)).bit_length()
-    keys |= random.integers(2 ** (40 - context_bits), size=len(keys), dtype=np.uint64) << context_bits
+    keys |= (
+        random.integers(2 ** (40 - context_bits), size=len(keys), dtype=np.uint64) << context_bits
+    )
     keys |= contexts.astype(np.uint64)
     keys.sort()
 
@@ -77,7 +79,9 @@ def run(
     def gather(bucket: int, hands: Iterator[tuple[int, np.ndarray]]) -> list[Shard]:
         in_order = [hand for _, hand in sorted(hands, key=lambda numbered: numbered[0])]
         records = np.concatenate([np.empty((0, 1 + CONTEXTS), np.int32), *in_order])
-        chances = job.vocabulary_column(vocabulary, "count").to_numpy() ** job.settings.negative_power
+        chances = (
+            job.vocabulary_column(vocabulary, "count").to_numpy() ** job.settings.negative_power
+        )
         chances = chances / chances.sum()
         random, shards = job.random(_RECORD_ORDER, bucket), []
         orders = np.array_split(random.permutation(len(records)), SHARDS_PER_BUCKET)

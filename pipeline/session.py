@@ -60,7 +60,7 @@ def _stop(context: SparkContext) -> None:
 
 def ship_code(context: SparkContext) -> None:
     """Send the stages to executors, which then need only NumPy and pyarrow."""
-    if _is_local(context.master) or _SHIPPED in (context._python_includes or []):
+    if _is_local(str(context.master)) or _SHIPPED in (context._python_includes or []):
         return
     archive = Path(context._temp_dir) / _SHIPPED  # Spark serves it for as long as it runs
     base = Path(wordgauss.__file__).parent

@@ -10,7 +10,7 @@ from wordgauss.dataset import NO_WORD, SCHEMAS, Shard
 from wordgauss.storage import Location
 
 # Dictionaries only slow ids down. Samples are read in every epoch, and barely compress.
-_LAYOUTS = {
+_LAYOUTS: dict[str, dict] = {
     "vocab": {"compression": "zstd"},
     "tokens": {"compression": "zstd"},
     "cooccurrence": {

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from wordgauss.readers import Piece, read_units
 from wordgauss.pipeline.stage import Cluster, Job
+from wordgauss.readers import Piece, read_units
 from wordgauss.storage import Location
 from wordgauss.tokenizers import Tokens, tokenize
 
@@ -20,7 +20,7 @@ _SPACE = re.compile(r"\s")
 
 
 def _slices(line: str) -> Iterator[str]:
-    """A long line, cut at white space so that tokenizing it takes no more memory than short ones."""
+    """A long line, cut at white space so that it is tokenized in little memory."""
     start = 0
     while space := _SPACE.search(line, start + BATCH_CHARACTERS):
         yield line[start : space.start()]
@@ -74,7 +74,7 @@ def _groups(units: Iterable[str | None], tally: Counter[str]) -> Iterator[list[s
 def write_parts(
     job: Job, task: int, units: Iterable[str | None], tally: Counter[str]
 ) -> dict[str, Any]:
-    parts = []
+    parts: list[dict[str, Any]] = []
     for number, lines in enumerate(_groups(units, tally)):
         words, indices, line_lengths = _tokenize_part(lines, job.settings.tokenizer)
         tally["lines"] += len(line_lengths)

@@ -73,7 +73,9 @@ def start(tmp_path_factory):
         path = logs / f"{len(started)}.log"
         with path.open("w") as log:
             environment = {**os.environ, **(env or {})}
-            started.append(subprocess.Popen(list(map(str, command)), env=environment, stdout=log, stderr=log))
+            started.append(
+                subprocess.Popen(list(map(str, command)), env=environment, stdout=log, stderr=log)
+            )
         started[-1].log = path
         return started[-1]
 

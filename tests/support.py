@@ -50,7 +50,9 @@ def topic_lines(count=1500, seed=0, topics=TOPICS):
 def topic_purity(model):
     """The share of words' five nearest neighbours that are on their own topic."""
     words = [word for word in model.index_to_key if word != "bank"]
-    near = {word: [w for w, _ in model.most_similar(word, topn=6) if w != "bank"][:5] for word in words}
+    near = {
+        word: [w for w, _ in model.most_similar(word, topn=6) if w != "bank"][:5] for word in words
+    }
     return np.mean([other[:5] == word[:5] for word in words for other in near[word]])
 
 
@@ -63,7 +65,9 @@ def manifest(dataset):
     return json.loads((Path(str(dataset)) / "manifest.json").read_text())
 
 
-def random_model(words=300, dim=6, covariance="diagonal", components=1, tokenizer="unicode", seed=0):
+def random_model(
+    words=300, dim=6, covariance="diagonal", components=1, tokenizer="unicode", seed=0
+):
     names = [f"w{i}" for i in range(words)] if isinstance(words, int) else words
     random, shape = np.random.default_rng(seed), (len(names), components)
     arrays = {"means": random.normal(size=(*shape, dim))}
@@ -71,12 +75,19 @@ def random_model(words=300, dim=6, covariance="diagonal", components=1, tokenize
         factors = random.normal(size=(*shape, dim, dim))
         arrays["covariances"] = factors @ factors.mT / dim + 0.3 * np.eye(dim)
     elif covariance:
-        arrays["covariances"] = random.uniform(0.4, 2.5, (*shape, dim if covariance == "diagonal" else 1))
+        arrays["covariances"] = random.uniform(
+            0.4, 2.5, (*shape, dim if covariance == "diagonal" else 1)
+        )
     if covariance:
         arrays["weights"] = random.dirichlet([3] * components, len(names))
     vocabulary = pa.table({"word": names, "count": np.arange(len(names), 0, -1) + 4})
     kind = "lsa" if not covariance else "word2gm" if components > 1 else "word2gauss"
-    metadata = {"model": kind, "energy": covariance and "el", "covariance": covariance, "tokenizer": tokenizer}
+    metadata = {
+        "model": kind,
+        "energy": covariance and "el",
+        "covariance": covariance,
+        "tokenizer": tokenizer,
+    }
     return Model(embedding_table(vocabulary, arrays, metadata))
 
 
@@ -99,7 +110,9 @@ def run(*command, env=None, cwd=None, check=True, timeout=300):
 
 
 def program(name):
-    found = shutil.which(name, path=os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]))
+    found = shutil.which(
+        name, path=os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    )
     if found is None:
         pytest.skip(f"needs {name} on PATH")
     return found
@@ -117,7 +130,10 @@ def is_listening(port):
 
 def kill_family(process):
     with suppress(psutil.NoSuchProcess):
-        for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+        for member in [
+            psutil.Process(process.pid),
+            *psutil.Process(process.pid).children(recursive=True),
+        ]:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
     process.wait()

@@ -26,9 +26,13 @@ def test_queries_print_text_and_json(cli, tmp_path):
     assert cli("broader", file, "w1").split()[0] == model.broader("w1")[0][0]
     assert cli("narrower", file, "w1").split()[0] == model.narrower("w1")[0][0]
     assert json.loads(cli("breadth", file, "w1", "w2", "--json"))[1]["score"] == model.breadth("w2")
-    assert json.loads(cli("entails", file, "w1", "w2", "--json"))["backward"] == model.entailment("w2", "w1")
+    assert json.loads(cli("entails", file, "w1", "w2", "--json"))["backward"] == model.entailment(
+        "w2", "w1"
+    )
     assert len(cli("senses", file, "w1").splitlines()) == 2
-    assert cli("senses", file, "w1", "--sentence", "w5 w9").startswith(f"w1#{model.sense_in('w1', 'w5 w9').component}")
+    assert cli("senses", file, "w1", "--sentence", "w5 w9").startswith(
+        f"w1#{model.sense_in('w1', 'w5 w9').component}"
+    )
     assert "300 words, 6 dimensions, 2 component" in cli("info", file)
 
 
@@ -50,7 +54,14 @@ def test_bad_queries_get_one_line(refusal, tmp_path):
 
 def test_flags_win_over_the_config_file_which_wins_over_the_preset(tmp_path):
     config = tmp_path / "a.toml"
-    lines = ['preset = "entailment"', "min-count = 2", "dim = 8", "epochs = 9", "overwrite = true", 'out = "o"']
+    lines = [
+        'preset = "entailment"',
+        "min-count = 2",
+        "dim = 8",
+        "epochs = 9",
+        "overwrite = true",
+        'out = "o"',
+    ]
     config.write_bytes(("\ufeff" + "\r\n".join([*lines, "margin = 0.25", "workers = 3"])).encode())
     options = parsed("run", "corpus", "--config", config, "--dim", 4)
     settings = options["settings"]
@@ -80,7 +91,10 @@ def test_the_base_install_answers_queries_and_says_what_training_needs(tmp_path)
     extras = ["torch", "ray", "pyspark", "numba", "matplotlib", "pandas"]
     program = f"import sys; sys.modules.update(dict.fromkeys({extras})); import wordgauss.__main__"
     bare = sys.executable, "-c", program
-    assert len(run(*bare, "neighbors", stored(random_model(), tmp_path), "w1").stdout.splitlines()) == 10
+    assert (
+        len(run(*bare, "neighbors", stored(random_model(), tmp_path), "w1").stdout.splitlines())
+        == 10
+    )
     for command, extra in (("train", "ray"), ("prepare", "spark")):
         done = run(*bare, command, tmp_path, "--out", tmp_path / "out", check=False)
         assert done.returncode == 1 and f'pip install ".[{extra}]"' in done.stderr

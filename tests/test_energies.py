@@ -34,7 +34,9 @@ def matrices(density):
 
 def log_pdf(density, points):
     parts = zip(density.means, matrices(density), density.weights, strict=True)
-    return np.logaddexp.reduce([np.log(w) + multivariate_normal(m, c).logpdf(points) for m, c, w in parts])
+    return np.logaddexp.reduce(
+        [np.log(w) + multivariate_normal(m, c).logpdf(points) for m, c, w in parts]
+    )
 
 
 def test_every_built_in_energy_has_an_independent_check_and_a_kernel():
@@ -45,7 +47,12 @@ def test_every_built_in_energy_has_an_independent_check_and_a_kernel():
 @pytest.mark.parametrize("dim", [1, 2])
 @pytest.mark.parametrize(
     ("energy", "components"),
-    [(name, k) for name in INTEGRALS for k in (1, 3) if k == 1 or name not in SINGLE_COMPONENT_ONLY],
+    [
+        (name, k)
+        for name in INTEGRALS
+        for k in (1, 3)
+        if k == 1 or name not in SINGLE_COMPONENT_ONLY
+    ],
 )
 def test_energy_equals_its_integral(energy, components, dim, covariance):
     f, g = pair(dim, covariance, components)
@@ -59,10 +66,14 @@ def test_energy_equals_its_integral(energy, components, dim, covariance):
 def test_kl_equals_torch_distributions(covariance):
     f, g = pair(7, covariance)
     normals = [
-        torch.distributions.MultivariateNormal(torch.tensor(h.means[0]), torch.tensor(matrices(h)[0]))
+        torch.distributions.MultivariateNormal(
+            torch.tensor(h.means[0]), torch.tensor(matrices(h)[0])
+        )
         for h in (f, g)
     ]
-    assert ENERGIES["kl"](f, g) == pytest.approx(-torch.distributions.kl_divergence(*normals).item(), 1e-12)
+    assert ENERGIES["kl"](f, g) == pytest.approx(
+        -torch.distributions.kl_divergence(*normals).item(), 1e-12
+    )
 
 
 @pytest.mark.parametrize("covariance", SHAPES)
@@ -71,7 +82,9 @@ def test_w2_equals_the_matrix_root_formula(covariance, dim):
     f, g = pair(dim, covariance)
     a, b = matrices(f)[0], matrices(g)[0]
     bures = np.trace(a + b - 2 * sqrtm(sqrtm(a) @ b @ sqrtm(a)))
-    assert ENERGIES["w2"](f, g) == pytest.approx(-((f.means - g.means) ** 2).sum() - bures, abs=1e-9)
+    assert ENERGIES["w2"](f, g) == pytest.approx(
+        -((f.means - g.means) ** 2).sum() - bures, abs=1e-9
+    )
 
 
 @pytest.mark.parametrize("family", [norm, t(9)], ids=["gaussian", "student"])
@@ -87,7 +100,9 @@ def test_w2_equals_optimal_transport_in_any_elliptical_family(family, dim):
     first, second = f.means + cloud @ sqrtm(a), g.means + cloud @ stretch.T
     np.testing.assert_allclose(np.cov(second.T, bias=True), b.squeeze(), atol=1e-9)
     costs = ((first[:, None] - second[::-1]) ** 2).sum(2)
-    assert ENERGIES["w2"](f, g) == pytest.approx(-costs[linear_sum_assignment(costs)].mean(), abs=1e-6)
+    assert ENERGIES["w2"](f, g) == pytest.approx(
+        -costs[linear_sum_assignment(costs)].mean(), abs=1e-6
+    )
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)

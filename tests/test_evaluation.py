@@ -33,7 +33,9 @@ def test_similarity_agrees_with_gensim():
 
 def test_analogies_agree_with_gensim():
     file = datapath("questions-words.txt")
-    model, vectors = model_and_vectors({word.lower() for row in read_list(file).words[:1500] for word in row})
+    model, vectors = model_and_vectors(
+        {word.lower() for row in read_list(file).words[:1500] for word in row}
+    )
     accuracy, sections = vectors.evaluate_word_analogies(file)
     figures = evaluate(model, file)
     assert figures["accuracy"] == pytest.approx(100 * accuracy) and accuracy > 0
@@ -42,22 +44,33 @@ def test_analogies_agree_with_gensim():
 
 @pytest.mark.parametrize("components", [1, 2])
 def test_evaluate_agrees_with_the_independent_scorer(tmp_path, components):
-    files = [*sorted(shared("data/eval/similarity").iterdir()), shared("data/eval/entailment/baroni2012.tsv")]
+    files = [
+        *sorted(shared("data/eval/similarity").iterdir()),
+        shared("data/eval/entailment/baroni2012.tsv"),
+    ]
     words = {word.lower() for file in files for row in read_list(file).words for word in row}
     model = random_model(sorted(word for word in words if word.isalpha()), components=components)
     stored(model, tmp_path)
     expected = json.loads(run(sys.executable, shared("tools/score.py"), tmp_path).stdout)
     for file in files[:-1]:
         assert evaluate(model, file)["spearman"] == pytest.approx(expected[file.stem], abs=0.051)
-    assert evaluate(model, files[-1])["average_precision"] == pytest.approx(expected["baroni_ap"], abs=0.051)
+    assert evaluate(model, files[-1])["average_precision"] == pytest.approx(
+        expected["baroni_ap"], abs=0.051
+    )
 
 
 def test_entailment_figures_by_brute_force(tmp_path):
     model, random = random_model(), np.random.default_rng(0)
-    rows = [(f"w{a}", f"w{b}", int(random.random() < 0.4)) for a, b in random.permutation(200).reshape(-1, 2)]
+    rows = [
+        (f"w{a}", f"w{b}", int(random.random() < 0.4))
+        for a, b in random.permutation(200).reshape(-1, 2)
+    ]
     (tmp_path / "a.csv").write_text("".join(f"{a},{b},{bool(label)}\n" for a, b, label in rows))
     figures = evaluate(model, tmp_path / "a.csv")
-    scores, gold = np.array([model.energy(a, b, "kl") for a, b, _ in rows]), np.array([r[2] for r in rows])
+    scores, gold = (
+        np.array([model.energy(a, b, "kl") for a, b, _ in rows]),
+        np.array([r[2] for r in rows]),
+    )
     f1 = max(2 * gold[scores >= s].sum() / ((scores >= s).sum() + gold.sum()) for s in scores)
     true = [(a, b) for a, b, label in rows if label]
     expected = {
@@ -65,7 +78,9 @@ def test_entailment_figures_by_brute_force(tmp_path):
         "average_precision_by_chance": gold.mean(),
         "best_f1": f1,
         "f1_of_always_yes": 2 * gold.sum() / (len(gold) + gold.sum()),
-        "direction": np.mean([model.energy(a, b, "kl") > model.energy(b, a, "kl") for a, b in true]),
+        "direction": np.mean(
+            [model.energy(a, b, "kl") > model.energy(b, a, "kl") for a, b in true]
+        ),
         "direction_by_frequency": np.mean([int(a[1:]) > int(b[1:]) for a, b in true]),
     }
     assert {name: figures[name] / 100 for name in expected} == pytest.approx(expected)
@@ -77,7 +92,9 @@ def test_contexts_pick_the_senses_that_are_compared(tmp_path):
         first, second, clue = f"w{n}", f"w{n + 50}", f"w{n + 100} w{n + 150}"
         a, b = (model.density(w).means[model.sense_in(w, clue).component] for w in (first, second))
         cosine = a @ b / np.linalg.norm(a) / np.linalg.norm(b)
-        lines.append(f'{n}\t{first}\tn\t{second}\tn\t" {clue} <b> x </b>\t<b> y </b> {clue}\t{cosine}\t1\n')
+        lines.append(
+            f'{n}\t{first}\tn\t{second}\tn\t" {clue} <b> x </b>\t<b> y </b> {clue}\t{cosine}\t1\n'
+        )
     (tmp_path / "scws.tsv").write_text("".join(lines))
     figures = evaluate(model, tmp_path / "scws.tsv")
     assert figures["spearman_in_context"] == pytest.approx(100) and figures["spearman"] < 90
@@ -98,7 +115,9 @@ def test_contexts_pick_the_senses_that_are_compared(tmp_path):
 def test_differently_saved_lists_score_alike(tmp_path, text):
     (tmp_path / "clean").write_text(CLEAN)
     (tmp_path / "other.csv").write_bytes(text.encode())
-    clean, other = (evaluate(random_model(), tmp_path / name) | {"file": ""} for name in ("clean", "other.csv"))
+    clean, other = (
+        evaluate(random_model(), tmp_path / name) | {"file": ""} for name in ("clean", "other.csv")
+    )
     assert other == clean and (clean["items"], clean["coverage"]) == (4, 75)
 
 

@@ -32,7 +32,9 @@ def test_import_rules(folder):
     for file in (ROOT / folder).rglob("*.py"):
         banned = FORBIDDEN[folder] - EXCEPTIONS.get(str(file.relative_to(ROOT)), set())
         for name in imports_of(file):
-            assert not any(f"{name}.".startswith(f"{ban}.") for ban in banned), f"{file} imports {name}"
+            assert not any(f"{name}.".startswith(f"{ban}.") for ban in banned), (
+                f"{file} imports {name}"
+            )
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,9 @@ def test_gensims_habits_give_gensims_answers():
         {"positive": [model["w7"]], "topn": 3},
     ]:
         assert_same_ranking(model.most_similar(**arguments), vectors.most_similar(**arguments))
-    np.testing.assert_allclose(model.most_similar("w1", topn=None), vectors.most_similar("w1", topn=None), atol=1e-6)
+    np.testing.assert_allclose(
+        model.most_similar("w1", topn=None), vectors.most_similar("w1", topn=None), atol=1e-6
+    )
     assert model.similarity("w1", "w2") == pytest.approx(vectors.similarity("w1", "w2"), abs=1e-6)
     for words in np.reshape(model.index_to_key[:40], (10, 4)).tolist():
         assert model.doesnt_match(words) == vectors.doesnt_match(words)
@@ -76,7 +78,9 @@ def test_an_unknown_word_is_a_key_error_with_near_spellings():
 
 def test_breadth_and_entailment():
     model = random_model(200, 3, "full")
-    assert model.breadth("w1") ** 3 == pytest.approx(np.linalg.det(model.density("w1").covariances[0]))
+    assert model.breadth("w1") ** 3 == pytest.approx(
+        np.linalg.det(model.density("w1").covariances[0])
+    )
     word = sorted(model, key=model.breadth)[100]
     for other, score in model.broader(word):
         assert model.breadth(other) > model.breadth(word)

@@ -30,7 +30,9 @@ def test_covariances_are_projected_with_their_means(covariance):
     """Three means lie in a plane, so the variance along a line between two of them is known."""
     model, words = random_model(covariance=covariance), ["w1", "w2", "w3"]
     shapes = project(model, words).shapes
-    np.testing.assert_allclose(pdist([shape.centre for shape in shapes]), pdist(model[words]), rtol=1e-5)
+    np.testing.assert_allclose(
+        pdist([shape.centre for shape in shapes]), pdist(model[words]), rtol=1e-5
+    )
     spread = model.density("w1").covariances[0]
     spread = spread if covariance == "full" else spread * np.eye(6)
     for other in (1, 2):
@@ -49,12 +51,18 @@ def test_words_stay_text_in_the_page_and_senses_stand_apart(tmp_path):
     assert all(sum(text.startswith(f"{word} (") for text in page.text) == 2 for word in words)
 
 
-@pytest.mark.parametrize(("dim", "covariance", "count"), [(6, "full", 3), (1, "spherical", 1), (2, None, 2)])
+@pytest.mark.parametrize(
+    ("dim", "covariance", "count"), [(6, "full", 3), (1, "spherical", 1), (2, None, 2)]
+)
 def test_a_png_draws_japanese_and_dollar_signs(tmp_path, dim, covariance, count):
     words = ["猫", r"$\frac$", "川"]
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph .* missing")
-        plot(random_model(words, dim, covariance, tokenizer="whitespace"), words[:count], tmp_path / "a.png")
+        plot(
+            random_model(words, dim, covariance, tokenizer="whitespace"),
+            words[:count],
+            tmp_path / "a.png",
+        )
     assert imread(tmp_path / "a.png").std() > 0
 
 

@@ -33,7 +33,13 @@ def read(tmp_path, name, content, **options):
 
 @pytest.mark.parametrize(("name", "text"), [("a.txt", TEXT), ("a.csv", CSV), ("A.JSONL", JSONL)])
 def test_differently_saved_copies_read_alike(tmp_path, name, text):
-    copies = [text, "\ufeff" + text, text.replace("\n", "\r\n"), text.replace("\n", "\r"), text[:-1]]
+    copies = [
+        text,
+        "\ufeff" + text,
+        text.replace("\n", "\r\n"),
+        text.replace("\n", "\r"),
+        text[:-1],
+    ]
     for copy in [*copies, text.replace("\n", "\n\n")]:
         assert read(tmp_path, name, copy)[0] == LINES
     assert read(tmp_path, name, text.encode("utf-16"), encoding="utf-16")[0] == LINES
@@ -55,7 +61,9 @@ def test_byte_ranges_give_every_line_once(tmp_path, step):
     file = tmp_path / "a.txt"
     file.write_bytes(text.encode())
     size = file.stat().st_size
-    pieces = [Piece(Location.of(file), start, min(start + step, size)) for start in range(0, size, step)]
+    pieces = [
+        Piece(Location.of(file), start, min(start + step, size)) for start in range(0, size, step)
+    ]
     units = [unit for piece in pieces for unit in read_units(piece, PrepareSettings(), Counter())]
     assert "".join(units) == text[1:].replace("\r", "")
     assert len(units) == 5
@@ -95,7 +103,11 @@ def test_undecodable_lines_can_be_skipped_and_counted(tmp_path):
 
 
 def test_a_row_without_text_is_passed_on_to_be_counted(tmp_path):
-    assert read(tmp_path, "a.jsonl", '{"body": "one"}\n{"body": null}\n{}\n')[0] == ["one", None, None]
+    assert read(tmp_path, "a.jsonl", '{"body": "one"}\n{"body": null}\n{}\n')[0] == [
+        "one",
+        None,
+        None,
+    ]
 
 
 def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):

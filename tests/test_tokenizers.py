@@ -27,7 +27,9 @@ def test_unicode_tokenizer(text, words):
 
 @pytest.mark.parametrize("tokenizer", ["unicode", "whitespace"])
 def test_every_unicode_space_separates(tokenizer):
-    spaces = [c for c in map(chr, range(sys.maxunicode)) if c.isspace() or unicodedata.category(c) == "Zs"]
+    spaces = [
+        c for c in map(chr, range(sys.maxunicode)) if c.isspace() or unicodedata.category(c) == "Zs"
+    ]
     for space in [*spaces, "\u200b"]:
         assert words_of(f"{space}a{space}{space}b{space}", tokenizer) == ["a", "b"], repr(space)
 
@@ -42,4 +44,6 @@ def test_whitespace_tokenizer_equals_str_split(lines):
 
 def test_japanese_is_segmented_and_a_long_run_loses_nothing():
     assert words_of("吾輩は猫である。", "japanese") == ["吾輩", "は", "猫", "で", "ある"]
-    assert words_of("吾輩は猫である。" * 2000, "japanese") == ["吾輩", "は", "猫", "で", "ある"] * 2000
+    assert (
+        words_of("吾輩は猫である。" * 2000, "japanese") == ["吾輩", "は", "猫", "で", "ある"] * 2000
+    )

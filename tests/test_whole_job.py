@@ -22,16 +22,32 @@ def processes_marked(mark):
 def test_a_stopped_run_leaves_no_process_and_resumes_on_other_workers(corpus, tmp_path, stop):
     mark, home, out = f"MARK_{uuid.uuid4().hex}", tmp_path / "home", tmp_path / "out"
     home.mkdir()
-    command = [*WORDGAUSS, "run", corpus, "--out", out, "--subsample", 0, "--dim", 13, "--epochs", 300]
+    command = [
+        *WORDGAUSS,
+        "run",
+        corpus,
+        "--out",
+        out,
+        "--subsample",
+        0,
+        "--dim",
+        13,
+        "--epochs",
+        300,
+    ]
     workers = 2 if stop == signal.SIGINT else 1
     first = subprocess.Popen(
-        list(map(str, [*command, "--workers", workers, "--checkpoint-seconds", 0, "--device", "cpu"])),
+        list(
+            map(str, [*command, "--workers", workers, "--checkpoint-seconds", 0, "--device", "cpu"])
+        ),
         env={**os.environ, mark: "1", "HOME": str(home), "SPT_NOENV": "1"},
         stderr=subprocess.PIPE,
         text=True,
     )
     try:
-        wait_for(lambda: (out / "model" / "checkpoints" / "latest.json").exists() or first.poll(), 240)
+        wait_for(
+            lambda: (out / "model" / "checkpoints" / "latest.json").exists() or first.poll(), 240
+        )
         assert len(processes_marked(mark)) > 3
     finally:
         first.send_signal(stop)
@@ -45,4 +61,9 @@ def test_a_stopped_run_leaves_no_process_and_resumes_on_other_workers(corpus, tm
     resumed = run(*command, "--engine", "local")
     assert "up to date" in resumed.stderr and "resuming" in resumed.stderr and not resumed.stdout
     assert topic_purity(wordgauss.load(out / "model")) > 0.95
-    assert json.loads(run(*WORDGAUSS, "neighbors", out / "model", "musicb", "--json").stdout)[0]["word"][:5] == "music"
+    assert (
+        json.loads(run(*WORDGAUSS, "neighbors", out / "model", "musicb", "--json").stdout)[0][
+            "word"
+        ][:5]
+        == "music"
+    )

@@ -19,4 +19,9 @@ def pointwise_information(dataset: Dataset, totals: np.ndarray) -> Iterator[tupl
     """Each shard's words, contexts, weights and information, sorted by word and then context."""
     for table in dataset.tables("cooccurrence"):
         words, contexts, weights = (column.to_numpy() for column in table.columns)
-        yield words, contexts, weights, np.log(weights * totals.sum() / (totals[words] * totals[contexts]))
+        yield (
+            words,
+            contexts,
+            weights,
+            np.log(weights * totals.sum() / (totals[words] * totals[contexts])),
+        )

@@ -38,20 +38,27 @@ class Tuning(NamedTuple):
     squares: float
     variance: float = 1.0
     weight_rate: float = 0.1
-    split: float = 0.3
+    split: float = 1.0
     jitter: float = 0.0
 
 
 _TUNINGS = {
     "el": Tuning(margin=0.7, rate=0.6, variance_rate=0.1, spread=0.3, squares=0.1),
     "kl": Tuning(margin=1.4, rate=0.6, variance_rate=0.02, spread=0.3, squares=0.4),
-    "l2": Tuning(0.1, 0.4, 0.02, 0.3, 0.1, variance=UNIT_OVERLAP_VARIANCE),
+    "l2": Tuning(
+        0.2, rate=0.6, variance_rate=0.05, spread=0.3, squares=1, variance=UNIT_OVERLAP_VARIANCE
+    ),
     "w2": Tuning(margin=2.8, rate=0.6, variance_rate=0.1, spread=0.3, squares=1.6, jitter=0.02),
 }
 
 
-def _tuning(settings: TrainSettings) -> Tuning:
-    return _TUNINGS.get(str(settings.energy), _TUNINGS["el"])
+def _tuning(settings: Any) -> Tuning:
+    tuning = _TUNINGS.get(settings.energy, _TUNINGS["el"])
+    if settings.components == 1:
+        return tuning
+    if settings.energy == "l2":  # each component feels only its weight's share of a gradient
+        return tuning._replace(squares=tuning.squares / settings.components**2)
+    return tuning._replace(margin=1.0)  # room for senses to part
 
 
 def _filled(settings: TrainSettings, **defaults: Any) -> Any:
@@ -133,8 +140,12 @@ def _check_combination(settings: Any) -> None:
     if model != "word2gm" and settings.components != 1:
         raise WordgaussError("--components needs --model word2gm")
     is_plain = (settings.components, settings.covariance) == (1, "spherical")
-    if settings.breadth == "information" and (settings.separate_contexts or settings.init_from or not is_plain):
-        raise WordgaussError("--breadth information takes one table of spherical Gaussians, trained afresh")
+    if settings.breadth == "information" and (
+        settings.separate_contexts or settings.init_from or not is_plain
+    ):
+        raise WordgaussError(
+            "--breadth information takes one table of spherical Gaussians, trained afresh"
+        )
     if settings.covariance == "full" and settings.dim > MAX_FULL_DIM:
         raise WordgaussError(
             f"--covariance full takes --dim up to {MAX_FULL_DIM}, not {settings.dim}; try diagonal"

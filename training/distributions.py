@@ -25,7 +25,7 @@ class DistributionLearner:
         self._objective = objective = objective_of(settings)
         self._records = dataset.counts["records"]
         self._schedule = schedule_for(
-            self._records, plan.words, settings.epochs, worker.count, plan.runtime.merges
+            self._records, plan.words, settings.epochs, worker.peers, plan.runtime.merges
         )
         self._cursor = self._start_of_epoch(0)
         self._kernel = make_kernel(
@@ -41,13 +41,13 @@ class DistributionLearner:
         self._merger = self._new_merger()
 
     def _new_merger(self) -> Merger | None:
-        if self._worker.count == 1:
+        if self._worker.peers == 1:
             return None
-        return Merger(self.table, self._objective, start_of(self._plan.settings), self._worker)
+        return Merger(self.table, self._objective, self._worker)
 
     def _start_of_epoch(self, epoch: int) -> Cursor:
         steps = self._schedule.rounds * self._schedule.steps_per_round
-        return Cursor(epoch, [(0, self._records)], self._worker.count, steps)
+        return Cursor(epoch, [(0, self._records)], self._worker.peers, steps)
 
     @property
     def epoch(self) -> int:
@@ -84,7 +84,7 @@ class DistributionLearner:
         self.table.copy_(torch.from_numpy(state.arrays.pop("table")))
         self._merger = self._new_merger()
         self._cursor = cursor = Cursor(**state.values["cursor"])
-        workers, (rounds, steps_per_round) = self._worker.count, self._schedule
+        workers, (rounds, steps_per_round) = self._worker.peers, self._schedule
         if (cursor.workers, state.values["steps_per_round"]) != (workers, steps_per_round):
             rounds_left = math.ceil(rounds * cursor.records_left / self._records)
             self._cursor = cursor.shared_among(workers, max(rounds_left, 1) * steps_per_round)

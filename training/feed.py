@@ -56,7 +56,9 @@ class Feed:
 
     def _request(self, number: int) -> Future[Records]:
         if number not in self._kept and number not in self._passing:
-            size = 4 * self._shards[number].rows * (1 + CONTEXTS + self._dataset.settings["negatives"])
+            size = (
+                4 * self._shards[number].rows * (1 + CONTEXTS + self._dataset.settings["negatives"])
+            )
             fits = size <= self._room
             self._room -= size * fits
             (self._kept if fits else self._passing)[number] = self._pool.submit(self._read, number)

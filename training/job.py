@@ -70,11 +70,17 @@ def _recipe(dataset: Dataset, settings: TrainSettings) -> dict[str, Any]:
     """All that decides the model."""
     sources = {"the dataset": dataset.manifest["id"]}
     if settings.energy_file:
-        sources["--energy-file"] = hashlib.sha256(Path(settings.energy_file).read_bytes()).hexdigest()
+        sources["--energy-file"] = hashlib.sha256(
+            Path(settings.energy_file).read_bytes()
+        ).hexdigest()
     if settings.init_from:
         earlier = read_record(finished_model(settings.init_from))
         sources["--init-from"] = hashlib.sha256(repr(earlier).encode()).hexdigest()
-    described = {"id": dataset.manifest["id"], "settings": dataset.settings, "counts": dataset.counts}
+    described = {
+        "id": dataset.manifest["id"],
+        "settings": dataset.settings,
+        "counts": dataset.counts,
+    }
     return {"settings": asdict(settings), "dataset": described, "sources": sources}
 
 
@@ -83,7 +89,11 @@ def _changes(before: dict[str, Any], recipe: dict[str, Any]) -> list[str]:
     return [
         *changed_settings(before["settings"], recipe["settings"]),
         *changed_settings(before["dataset"]["settings"], recipe["dataset"]["settings"]),
-        *(f"{name} has changed" for name, digest in sources if before["sources"].get(name) != digest),
+        *(
+            f"{name} has changed"
+            for name, digest in sources
+            if before["sources"].get(name) != digest
+        ),
     ]
 
 
@@ -101,7 +111,7 @@ def train(
     settings = check(settings or TrainSettings(), runtime, data)
     if settings.init_from == str(folder):
         raise WordgaussError("--out must differ from --init-from, which a resumed run reads again")
-    own_energy = ENERGIES[settings.energy] if settings.energy not in (None, *BUILT_IN) else None
+    own_energy = None if settings.energy in BUILT_IN else ENERGIES.get(str(settings.energy))
     plan = Plan(data, folder, settings, runtime, _recipe(data, settings), own_energy)
     ours = [MODEL_RECORD, *MODEL_FILES, CHECKPOINTS, METRICS, TENSORBOARD]
     refuse_foreign_folder(folder, ours, [MODEL_RECORD, _STARTED])
@@ -168,7 +178,9 @@ def _run(plan: Plan, overwrite: bool) -> None:
         reporter.say(f"model {plan.out}")
 
 
-def _run_engine(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter, log: str) -> None:
+def _run_engine(
+    plan: Plan, update: Callable[[Metrics], None], reporter: Reporter, log: str
+) -> None:
     runtime = plan.runtime
     if plan.settings.model == "lsa":
         lsa.run(plan)

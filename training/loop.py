@@ -47,7 +47,8 @@ class _Timer:
 
 def _diverged(plan: Plan) -> WordgaussError:
     return WordgaussError(
-        f"training became non-finite, so nothing was exported; lower --rate from {plan.settings.rate:g}"
+        f"training became non-finite, so nothing was exported; "
+        f"lower --rate from {plan.settings.rate:g}"
     )
 
 
@@ -81,7 +82,11 @@ def run_worker(
         _train(plan, worker, learner, history, update, report)
         if worker.rank == 0:
             facts = {"losses": history.epoch_losses, "train_seconds": history.seconds}
-            ran_on = {"workers": worker.count, "threads": worker.threads, "device": worker.device.type}
+            ran_on = {
+                "workers": worker.peers,
+                "threads": worker.threads,
+                "device": worker.device.type,
+            }
             write_model(plan, learner.export(), facts | ran_on)
 
 

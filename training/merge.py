@@ -7,13 +7,12 @@ import torch
 
 from wordgauss.training.kernels import Objective
 from wordgauss.training.plan import Worker
-from wordgauss.training.table import Start
 
 STEP_RECORDS = 2**18  # of a lone worker
 MIN_STEPS = 200  # in a lone worker's run; the rate falls between steps
 ROUND_RECORDS, ROUND_RECORDS_PER_WORD = 2**23, 16  # the larger bounds the wait for a checkpoint
 BLOCK_FLOATS = 2**22
-PULL = 6.0  # fitted on 2 to 32 workers; from 3 to 6 the scores barely differ
+PULL = 0.27  # fitted with the el energy on 2 and 8 workers; half of it scores nearly as well
 
 
 class Schedule(NamedTuple):
@@ -28,7 +27,9 @@ class Schedule(NamedTuple):
         return math.ceil(rows * (interval / self.steps_per_round) ** 2)
 
 
-def schedule_for(records: int, words: int, epochs: int, workers: int, merges: int | None) -> Schedule:
+def schedule_for(
+    records: int, words: int, epochs: int, workers: int, merges: int | None
+) -> Schedule:
     if workers == 1:
         return Schedule(max(math.ceil(records / STEP_RECORDS), math.ceil(MIN_STEPS / epochs)), 1)
     for_quality = (merges or 10 * math.sqrt(workers)) / epochs
@@ -58,10 +59,12 @@ def share_of_change(
 
 
 class Merger:
-    def __init__(self, table: torch.Tensor, objective: Objective, start: Start, worker: Worker) -> None:
+    def __init__(self, table: torch.Tensor, objective: Objective, worker: Worker) -> None:
         self._table, self._objective, self._worker = table, objective, worker
         self._agreed = table.clone()
-        self._pull_per_rate = PULL / math.sqrt(start.variance * start.mean_squares)
+        self._pull_per_rate = (
+            PULL * objective.layout.dim / objective.margin
+        )  # the margin sets the scale
 
     def merge(self, rows: int, rate: float) -> None:
         """Bring the first `rows` of every replica to one value."""

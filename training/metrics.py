@@ -57,5 +57,7 @@ class MetricsLog:
                     for name in ("loss", "words_per_second"):
                         writer.add_scalar(name, point[name], step, walltime=point["time"])
             [events] = Path(scratch).iterdir()
-            with (self._out / TENSORBOARD / f"events.out.tfevents.{time.time_ns()}").create() as file:
+            with (
+                self._out / TENSORBOARD / f"events.out.tfevents.{time.time_ns()}"
+            ).create() as file:
                 file.write(events.read_bytes())

@@ -53,7 +53,7 @@ class LanguageLearner:
                 "output_bias": torch.from_numpy(np.log(counts / counts.sum())).float(),
             }
         self._parameters = dict(network.to(device).named_parameters())
-        self._network = DistributedDataParallel(network) if worker.count > 1 else network
+        self._network = DistributedDataParallel(network) if worker.peers > 1 else network
         self._optimiser = torch.optim.Adam(network.parameters(), fused=True)
         # By name: what the optimiser sees, and the whole table of which that is some rows.
         self._active: dict[str, torch.Tensor] = {}
@@ -75,7 +75,9 @@ class LanguageLearner:
     @property
     def fraction(self) -> float:
         counts = self._plan.dataset.counts
-        return self._at["predicted"] / ((counts["tokens"] + counts["lines"]) * self._settings.epochs)
+        return self._at["predicted"] / (
+            (counts["tokens"] + counts["lines"]) * self._settings.epochs
+        )
 
     def _random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._settings.seed, *purpose])
@@ -89,7 +91,9 @@ class LanguageLearner:
         ids = np.concatenate([ids for ids, _ in lines])
         lengths = np.concatenate([np.diff(offsets) for _, offsets in lines])
         predictions = Predictions(ids, lengths, self._plan.words, self._settings.order)
-        shuffled = self._random(_POSITION_ORDER, self.epoch, group).permutation(predictions.positions)
+        shuffled = self._random(_POSITION_ORDER, self.epoch, group).permutation(
+            predictions.positions
+        )
         return predictions, shuffled
 
     def train_round(self) -> tuple[float, int]:
@@ -99,7 +103,7 @@ class LanguageLearner:
         for _ in range(min(ROUND_STEPS, math.ceil((len(positions) - at["position"]) / size))):
             batch = positions[at["position"] : at["position"] + size]
             loss += self._step(*predictions.at(batch))
-            examples += len(batch[self._worker.rank :: self._worker.count])
+            examples += len(batch[self._worker.rank :: self._worker.peers])
             at["position"] += len(batch)
             at["predicted"] += len(batch)
             at["step"] += 1
@@ -126,19 +130,23 @@ class LanguageLearner:
             candidates = Candidates(self._on_device(rows[size:]), self._on_device(log_expected))
         inputs_here, outputs_here = self._on_device(inputs), self._on_device(outputs)
         swaps = [
-            (table, inputs_here if name.startswith("projection") else outputs_here, self._active[name])
+            (
+                table,
+                inputs_here if name.startswith("projection") else outputs_here,
+                self._active[name],
+            )
             for name, table in self._tables.items()
         ]
         for table, ids, active in swaps:
             torch.index_select(table, 0, ids, out=active[: len(ids)])
 
-        own = slice(worker.rank, None, worker.count)
+        own = slice(worker.rank, None, worker.peers)
         is_cuda = worker.device.type == "cuda"
         with torch.autocast(worker.device.type, torch.bfloat16, enabled=is_cuda):
             own_histories = self._on_device(histories.reshape(size, -1)[own])
             loss = self._network(own_histories, self._on_device(targets[own]), candidates)
         self._optimiser.zero_grad()
-        (loss * (worker.count / size)).backward()  # DDP averages over the workers
+        (loss * (worker.peers / size)).backward()  # DDP averages over the workers
         self._optimiser.param_groups[0]["lr"] = self._settings.rate * (1 - self.fraction)
         self._optimiser.step()
 
@@ -148,7 +156,9 @@ class LanguageLearner:
 
     def state(self) -> State:
         tensors = self._active | self._tables
-        return State(dict(self._at), {name: values.cpu().numpy() for name, values in tensors.items()})
+        return State(
+            dict(self._at), {name: values.cpu().numpy() for name, values in tensors.items()}
+        )
 
     def restore(self, state: State) -> None:
         self._at = {name: state.values[name] for name in self._at}

@@ -28,7 +28,9 @@ class Plan:
 
     def metadata(self) -> dict[str, Any]:
         """What a reader of the Arrow table needs to know."""
-        described = {name: getattr(self.settings, name) for name in ("model", "energy", "covariance")}
+        described = {
+            name: getattr(self.settings, name) for name in ("model", "energy", "covariance")
+        }
         return described | {"tokenizer": self.dataset.settings["tokenizer"]}
 
 
@@ -38,7 +40,7 @@ class Worker(NamedTuple):
     device: torch.device
     threads: int = 1
     rank: int = 0
-    count: int = 1
+    peers: int = 1  # the number of workers, this one included
     all_reduce: Callable[[torch.Tensor], object] = lambda tensor: None  # sums in place
 
 

@@ -33,7 +33,7 @@ def this_worker(threads: int) -> Worker:
     worker = Worker(ray.train.torch.get_device(), threads, context.get_world_rank())
     if context.get_world_size() == 1:
         return worker
-    return worker._replace(count=context.get_world_size(), all_reduce=torch.distributed.all_reduce)
+    return worker._replace(peers=context.get_world_size(), all_reduce=torch.distributed.all_reduce)
 
 
 def _work(config: dict[str, Any]) -> None:
@@ -44,7 +44,10 @@ def _work(config: dict[str, Any]) -> None:
     try:
         check_memory(plan, ray.train.get_context().get_local_world_size(), worker.device)
         run_worker(
-            plan, worker, lambda metrics: mailbox.actor.put.remote(("metrics", metrics)), ray.train.report
+            plan,
+            worker,
+            lambda metrics: mailbox.actor.put.remote(("metrics", metrics)),
+            ray.train.report,
         )
     except WordgaussError as error:  # a retry would meet it again, so the driver ends the run
         mailbox.put(("refusal", str(error)))

@@ -73,7 +73,9 @@ def _join(address: str, stack: ExitStack) -> None:
             host, _, port = address.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         stack.callback(ray.shutdown)
-        ray.init(address, runtime_env={"env_vars": {k: v for k, v in _QUIET.items() if "TRAIN" in k}})
+        ray.init(
+            address, runtime_env={"env_vars": {k: v for k, v in _QUIET.items() if "TRAIN" in k}}
+        )
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise WordgaussError(f"cannot join Ray at {address}: {str(error)[:400]}") from error
 

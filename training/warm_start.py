@@ -34,9 +34,13 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
     record = read_record(folder)
     before: dict[str, Any] = record["settings"]
     if before["model"] in ("nnlm", "lsa"):
-        raise WordgaussError(f"--init-from takes a distribution model; {folder} is {before['model']}")
+        raise WordgaussError(
+            f"--init-from takes a distribution model; {folder} is {before['model']}"
+        )
     if before["breadth"] != "learned":
-        raise WordgaussError(f"{folder} has --breadth {before['breadth']}, from which training cannot go on")
+        raise WordgaussError(
+            f"{folder} has --breadth {before['breadth']}, from which training cannot go on"
+        )
     for name in _SHAPE:
         if getattr(settings, name) not in (None, before[name]):
             raise WordgaussError(f"{folder} has {flag(name)} {before[name]}, which cannot change")
@@ -63,12 +67,16 @@ class WarmStart:
         layout = self._layout
         # A model stores no optimiser state. Sums of squares grow with a word's updates, so a
         # word that was seen often moves little, and stays comparable with the words left alone.
-        evidence = torch.from_numpy(1 + self._epochs * self._counts[self._old_rows].clip(max=10_000))
+        evidence = torch.from_numpy(
+            1 + self._epochs * self._counts[self._old_rows].clip(max=10_000)
+        )
         for role, earlier in enumerate(self._tables):
             columns = (column_array(earlier, name)[self._old_rows] for name in Density._fields)
             rows = torch.from_numpy(self._new_rows * layout.tables + role)
             set_density(layout, table, rows, Density(*map(torch.from_numpy, columns)))
-            table[rows, :, layout.mean_squares : layout.shear_squares + 1] *= evidence[:, None, None]
+            table[rows, :, layout.mean_squares : layout.shear_squares + 1] *= evidence[
+                :, None, None
+            ]
 
     def with_absent_words(
         self, role: int, vocabulary: pa.Table, arrays: dict[str, np.ndarray]

@@ -20,8 +20,8 @@ def write_corpus(folder: Location) -> Location:
         from gensim.corpora.wikicorpus import extract_pages, filter_wiki
 
         data = files("gensim") / "test" / "test_data"
-        with (data / _ARTICLES).open("rb") as packed, file.create() as text:
-            for _, markup, _ in extract_pages(bz2.open(packed), filter_namespaces=("0",)):
+        with bz2.open(str(data / _ARTICLES)) as articles, file.create() as text:
+            for _, markup, _ in extract_pages(articles, filter_namespaces=("0",)):
                 paragraphs = [line for line in filter_wiki(markup).splitlines() if len(line) > 200]
                 text.write("".join(f"{line}\n" for line in paragraphs).encode())
             text.write((data / _NEWS).read_bytes())

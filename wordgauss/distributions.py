@@ -77,7 +77,9 @@ class Distributions:
 
     def _check(self, energy: str) -> None:
         if energy not in ENERGIES:
-            raise WordgaussError(f"the metric must be one of cosine, {', '.join(ENERGIES)}, not {energy!r}")
+            raise WordgaussError(
+                f"the metric must be one of cosine, {', '.join(ENERGIES)}, not {energy!r}"
+            )
         if energy in SINGLE_COMPONENT_ONLY and self.components > 1:
             raise WordgaussError(f"{energy} has no closed form between mixtures; use l2 or el")
 
@@ -87,14 +89,20 @@ class Distributions:
             a, b = (unit(self.means[rows].astype(np.float64)) for rows in (first, second))
             return (a @ b.mT).max((1, 2), initial=-np.inf)
         self._check(metric)
-        pairs = ((self.density(first[b]), self.density(second[b])) for b in self._blocks(len(first)))
+        pairs = (
+            (self.density(first[b]), self.density(second[b])) for b in self._blocks(len(first))
+        )
         return np.concatenate([ENERGIES[metric](f, g) for f, g in pairs])
 
     def entailments(self, narrow: np.ndarray, broad: np.ndarray) -> np.ndarray:
         """-KL(narrow ‖ broad), for the best pair of components."""
         f, g = self.density(narrow), self.density(broad)
         parts = [slice(k, k + 1) for k in range(self.components)]
-        pairs = [(Density(*(x[:, i] for x in f)), Density(*(x[:, j] for x in g))) for i in parts for j in parts]
+        pairs = [
+            (Density(*(x[:, i] for x in f)), Density(*(x[:, j] for x in g)))
+            for i in parts
+            for j in parts
+        ]
         return np.max([negative_kl(*pair) for pair in pairs], axis=0)
 
     @cached_property
@@ -134,7 +142,9 @@ class Distributions:
         between, within = (np.exp((log_overlap(h, g) - scale).clip(max=700)) for h in (f, g))
         return 2 * between - within
 
-    def nearest(self, row: int, energy: str, count: int, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(
+        self, row: int, energy: str, count: int, limit: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The rows below `limit` with the highest energy(row, other), and those energies."""
         self._check(energy)
         if energy == "kl" and self.covariances.ndim == 3:
@@ -142,6 +152,9 @@ class Distributions:
             energies = self.scores(np.full(len(rows), row), rows, energy)
             best = top(energies, count)
             return rows[best], energies[best]
-        order, f = self._l2_order if energy == "l2" else ENERGIES[energy], self.density(slice(row, row + 1))
+        order, f = (
+            self._l2_order if energy == "l2" else ENERGIES[energy],
+            self.density(slice(row, row + 1)),
+        )
         rows = top(np.concatenate([order(f, self.density(b)) for b in self._blocks(limit)]), count)
         return rows, self.scores(np.full(len(rows), row), rows, energy)

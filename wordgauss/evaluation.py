@@ -71,9 +71,11 @@ def _analogy(model: Model, rows: np.ndarray) -> Figures:
     spelling = model.vocabulary.find_in_any_case(model.index_to_key[:limit])
     variants: dict[int, list[int]] = {}
     for row in np.flatnonzero((spelling != np.arange(limit)) & (spelling != NO_WORD)):
-        variants.setdefault(spelling[row], []).append(row)
+        variants.setdefault(spelling[row], []).append(int(row))
     right = 0
-    for batch in np.array_split(rows, math.ceil(len(rows) * limit * table.components / _BATCH_SCORES)):
+    for batch in np.array_split(
+        rows, math.ceil(len(rows) * limit * table.components / _BATCH_SCORES)
+    ):
         a, b, c = (unit(table.centres(batch[:, i])) for i in range(3))
         cosines = table.cosines(b - a + c, limit)
         for scores, given in zip(cosines, batch[:, :3], strict=True):
@@ -82,7 +84,9 @@ def _analogy(model: Model, rows: np.ndarray) -> Figures:
     return {"metric": "cosine", "accuracy": _percent(right / len(rows))}
 
 
-def _in_context(model: Model, rows: np.ndarray, contexts: list[list[tuple[str, str]]]) -> np.ndarray:
+def _in_context(
+    model: Model, rows: np.ndarray, contexts: list[list[tuple[str, str]]]
+) -> np.ndarray:
     """The cosine between the senses that the two contexts pick."""
     texts = [text for pair in contexts for around in pair for text in around]
     ids, lengths = model.vocabulary.encode(texts)
@@ -98,7 +102,9 @@ def evaluate_list(model: Model, word_list: WordList, metric: str | None = None) 
     task, words, gold, contexts = word_list
     rows = model.vocabulary.find_in_any_case([word for row in words for word in row])
     rows = rows.reshape(len(words), 4 if task == "analogy" else 2)
-    known = ((rows != NO_WORD) & (rows < (ANALOGY_VOCABULARY if task == "analogy" else len(model)))).all(1)
+    known = (
+        (rows != NO_WORD) & (rows < (ANALOGY_VOCABULARY if task == "analogy" else len(model)))
+    ).all(1)
     figures: Figures = {"task": task, "items": len(words), "covered": int(known.sum())}
     figures["coverage"] = 100 * figures["covered"] / max(len(words), 1)
     if not known.any():
@@ -125,7 +131,12 @@ def _perplexity(model: Model, file: Location, lines: Iterator[str | None]) -> Fi
             total, predictions = total + logs.sum(), predictions + len(logs)
     if not tokens:
         raise WordgaussError(f"{file} has no words")
-    figures = {"task": "perplexity", "items": tokens, "covered": known, "coverage": 100 * known / tokens}
+    figures = {
+        "task": "perplexity",
+        "items": tokens,
+        "covered": known,
+        "coverage": 100 * known / tokens,
+    }
     return figures | {"predictions": predictions, "perplexity": math.exp(-total / predictions)}
 
 
@@ -134,7 +145,11 @@ def list_files(paths: Sequence[str]) -> list[str]:
     files = []
     for path in paths:
         place = Location.of(path)
-        inside = [e.path[len(place.path) :] for e in place.entries(True) if e.is_file] if place.is_folder() else [""]
+        inside = (
+            [e.path[len(place.path) :] for e in place.entries(True) if e.is_file]
+            if place.is_folder()
+            else [""]
+        )
         files += [path.rstrip("/") + name for name in inside if "/." not in name]
     if not files:
         raise WordgaussError("name at least one file to evaluate on")

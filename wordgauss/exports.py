@@ -13,11 +13,13 @@ from wordgauss.storage import Location, PathLike
 
 Format = Literal["parquet", "word2vec", "word2vec-binary", "projector"]
 _BLOCK_WORDS = 4096
-_PROJECTOR_CONFIG = 'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
+_PROJECTOR_CONFIG = (
+    'embeddings {\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
+)
 
 
 def _blocks(model: Model) -> Iterator[list[tuple[str, int, np.ndarray]]]:
-    """Each component's key, its word's count and its mean. A mixture's keys are word#0, word#1..."""
+    """Each component's key, count and mean. A mixture's keys are word#0, word#1 and so on."""
     means, counts = model.distributions.means, model.vocabulary.counts
     suffixes = [f"#{k}" for k in range(means.shape[1])] if means.shape[1] > 1 else [""]
     for start in range(0, len(model), _BLOCK_WORDS):
@@ -53,8 +55,15 @@ def _as_cell(word: str) -> str:
 
 
 def _projector(model: Model, out: Location) -> None:
-    _write(model, out / "vectors.tsv", "", lambda _, n, mean: (_numbers(mean, "\t") + "\n").encode())
-    _write(model, out / "metadata.tsv", "word\tcount\n", lambda key, n, _: f"{_as_cell(key)}\t{n}\n".encode())
+    _write(
+        model, out / "vectors.tsv", "", lambda _, n, mean: (_numbers(mean, "\t") + "\n").encode()
+    )
+    _write(
+        model,
+        out / "metadata.tsv",
+        "word\tcount\n",
+        lambda key, n, _: f"{_as_cell(key)}\t{n}\n".encode(),
+    )
     with (out / "projector_config.pbtxt").create() as file:
         file.write(_PROJECTOR_CONFIG.encode())
 

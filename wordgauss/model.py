@@ -58,7 +58,7 @@ class Model:
         self._table = table
 
     def __repr__(self) -> str:
-        return f"<wordgauss {self.metadata['model']}: {len(self):,} words, {self.vector_size} dimensions>"
+        return f"<wordgauss {self.metadata['model']}: {len(self):,} x {self.vector_size}>"
 
     def __len__(self) -> int:
         return len(self._table)
@@ -72,7 +72,9 @@ class Model:
     def __getitem__(self, key: str | int | Sequence[str | int]) -> np.ndarray:
         """A word's mean, or one row for each of several words."""
         if isinstance(key, str | int | np.integer):
-            return self.distributions.centres(self.vocabulary.row(key) if isinstance(key, str) else key)
+            return self.distributions.centres(
+                self.vocabulary.row(key) if isinstance(key, str) else key
+            )
         return np.array([self[one] for one in key]).reshape(-1, self.vector_size)
 
     @property
@@ -101,16 +103,20 @@ class Model:
     def _rows(self, *words: str) -> list[np.ndarray]:
         return [np.array([self.vocabulary.row(word)]) for word in words]
 
-    def _ranking(self, rows: np.ndarray, scores: np.ndarray, without: list[int], topn: int) -> Ranking:
+    def _ranking(
+        self, rows: np.ndarray, scores: np.ndarray, without: list[int], topn: int
+    ) -> Ranking:
         pairs = zip(rows.tolist(), scores.tolist(), strict=True)
-        return [(self.index_to_key[row], score) for row, score in pairs if row not in without][: max(topn, 0)]
+        return [(self.index_to_key[row], score) for row, score in pairs if row not in without][
+            : max(topn, 0)
+        ]
 
     def similarity(self, first: str, second: str) -> float:
         """The cosine of the means; for mixtures, of the best pair of components."""
         return self.energy(first, second, "cosine")
 
     def energy(self, first: str, second: str, energy: str | None = None) -> float:
-        """E(first, second), by default the energy that trained the model. kl is -KL(first ‖ second)."""
+        """E(first, second), by default the model's own energy. kl is -KL(first ‖ second)."""
         a, b = self._rows(first, second)
         return float(self.distributions.scores(a, b, energy or self.metadata["energy"] or "el")[0])
 
@@ -195,7 +201,7 @@ class Model:
         return sorted(senses, key=lambda sense: -sense.weight)
 
     def sense_fits(self, row: int, context: np.ndarray) -> np.ndarray:
-        """Each component's cosine with the words at the rows `context`, the rare ones counting most."""
+        """Each component's cosine with the words at the rows `context`; rare ones count most."""
         table, counts = self.distributions, self.vocabulary.counts
         context = context[(context != NO_WORD) & (context != row)]
         importance = 1 / (1 + counts[context] / (_COMMON_SHARE * self._tokens))

@@ -92,7 +92,9 @@ def chatter_to(path: str) -> Iterator[Reporter]:
         terminal = stack.enter_context(
             open(os.dup(2), "w", encoding="utf-8", errors="backslashreplace")
         )
-        stream = terminal if sys.stderr is sys.__stderr__ else sys.stderr  # notebooks have their own
+        stream = (
+            terminal if sys.stderr is sys.__stderr__ else sys.stderr
+        )  # notebooks have their own
         for descriptor, python_stream in ((1, sys.stdout), (2, sys.stderr)):
             python_stream.flush()
             saved = os.dup(descriptor)

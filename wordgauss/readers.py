@@ -31,7 +31,7 @@ _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     "zst": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
 _SURROGATE = re.compile("[\ud800-\udfff]")  # never in real text, so one marks bytes that failed
-codecs.register_error("wordgauss-mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("wordgauss-mark", lambda error: ("\udcff", error.end))
 
 Rows = Iterator[str | None]  # None is a row without text
 
@@ -174,7 +174,9 @@ def _rows(piece: Piece, settings: PrepareSettings, as_lines: bool) -> Rows:
         yield from _ROW_READERS[format](file, lines, column) if format in _ROW_READERS else lines
 
 
-def read_units(piece: Piece, settings: PrepareSettings, tally: Counter[str], as_lines: bool = False) -> Rows:
+def read_units(
+    piece: Piece, settings: PrepareSettings, tally: Counter[str], as_lines: bool = False
+) -> Rows:
     try:
         for text in _rows(piece, settings, as_lines):
             if text is None or text.isascii() or not _SURROGATE.search(text):
@@ -194,4 +196,6 @@ def read_units(piece: Piece, settings: PrepareSettings, tally: Counter[str], as_
 def read_lines(file: Location, encoding: str) -> list[str]:
     """A small file's lines, whatever its suffix."""
     settings = PrepareSettings(encoding=encoding)
-    return [line or "" for line in read_units(Piece.whole(file), settings, Counter(), as_lines=True)]
+    return [
+        line or "" for line in read_units(Piece.whole(file), settings, Counter(), as_lines=True)
+    ]

@@ -32,7 +32,9 @@ def _check(settings: Any, **limits: tuple[float, float]) -> None:
             raise WordgaussError(f"{flag(name)} must be {allowed}, not {value}")
     for field in fields(settings):
         value = getattr(settings, field.name)
-        kinds = [kind for kind in (field.type, *get_args(field.type)) if get_origin(kind) is Literal]
+        kinds = [
+            kind for kind in (field.type, *get_args(field.type)) if get_origin(kind) is Literal
+        ]
         choices = get_args(kinds[0]) if kinds else ()
         if choices and value not in (*choices, field.default):
             raise WordgaussError(

@@ -19,7 +19,10 @@ _LEFT_OUT = {
 
 def settings_line(settings: dict[str, Any]) -> str:
     return " ".join(
-        flag(name) if value is True else f"{flag(name)} {value:g}" if isinstance(value, float)
+        flag(name)
+        if value is True
+        else f"{flag(name)} {value:g}"
+        if isinstance(value, float)
         else f"{flag(name)} {value}"
         for name, value in settings.items()
         if value is not None and value is not False

@@ -44,7 +44,9 @@ class Vocabulary:
     def row(self, word: str) -> int:
         row = self.find(word)
         if row is None:
-            near = difflib.get_close_matches(word.lower()[:200], self.words[:_SUGGESTED_FROM], 3, 0.7)
+            near = difflib.get_close_matches(
+                word.lower()[:200], self.words[:_SUGGESTED_FROM], 3, 0.7
+            )
             raise UnknownWordError(word, near)
         return row
 
@@ -54,7 +56,10 @@ class Vocabulary:
 
     def find_in_any_case(self, typed: Sequence[str]) -> np.ndarray:
         """The row of each word's most frequent spelling, or NO_WORD."""
-        found = [self._caseless_rows.get((word or "").lower(), NO_WORD) for word in self.normalised(typed)]
+        found = [
+            self._caseless_rows.get((word or "").lower(), NO_WORD)
+            for word in self.normalised(typed)
+        ]
         return np.array(found, np.int64)
 
     def encode(self, lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

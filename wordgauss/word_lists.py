@@ -68,7 +68,7 @@ def _task_of(cells: list[str]) -> Task | None:
 
 
 def _guess(rows: list[_Row]) -> Task | None:
-    """What most rows look like: the first may be a header, and a line of prose may fit by chance."""
+    """What most rows look like: the first may be a header, and prose may fit by chance."""
     tasks = [_task_of(row.cells) for row in rows[1:100] or rows]
     return max(tasks, key=tasks.count)
 
@@ -83,7 +83,7 @@ def parse_list(name: object, lines: list[str], task: Task | None) -> WordList:
     found = task or _guess(rows)
     if found is None:
         raise NotAListError(
-            f"{name} is not a word list: a row holds two words and a score, or an analogy's four words"
+            f"{name} is not a word list: a row holds two words and a score, or four words"
         )
 
     def check(is_right: bool, row: _Row, expected: str) -> None:

@@ -4,9 +4,17 @@ import pytest
 from support import ROOT, program, run
 
 
-@pytest.mark.parametrize("file", sorted((ROOT / "deploy").glob("*.Dockerfile")), ids=lambda file: file.name)
+@pytest.mark.parametrize(
+    "file", sorted((ROOT / "deploy").glob("*.Dockerfile")), ids=lambda file: file.name
+)
 def test_a_dockerfile_is_clean_pinned_and_not_root(file):
     text = file.read_text()
-    assert re.search(r"^FROM \S+:\d+\.\d+\.\d+", text, re.M) and re.findall(r"^USER (.*)", text, re.M) == ["1000"]
-    assert all("--constraint constraints.txt" in line for line in text.splitlines() if "pip install" in line)
+    assert re.search(r"^FROM \S+:\d+\.\d+\.\d+", text, re.M) and re.findall(
+        r"^USER (.*)", text, re.M
+    ) == ["1000"]
+    assert all(
+        "--constraint constraints.txt" in line
+        for line in text.splitlines()
+        if "pip install" in line
+    )
     assert run(program("dockerfile-utils"), "lint", "--json", file).stdout.strip() in ("", "[]")

@@ -24,19 +24,55 @@ def built(overlay):
 @pytest.fixture(scope="module")
 def kubectl(start, tmp_path_factory):
     definitions, folder = shared("k8s-crds"), tmp_path_factory.mktemp("kubernetes")
-    store, peer, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
+    store, peer, port = (
+        f"http://127.0.0.1:{free_port()}",
+        f"http://127.0.0.1:{free_port()}",
+        free_port(),
+    )
     start(
-        *(program("etcd"), "--data-dir", folder / "etcd", "--unsafe-no-fsync", "--listen-peer-urls", peer),
+        *(
+            program("etcd"),
+            "--data-dir",
+            folder / "etcd",
+            "--unsafe-no-fsync",
+            "--listen-peer-urls",
+            peer,
+        ),
         *("--listen-client-urls", store, "--advertise-client-urls", store),
     )
     run(program("openssl"), "genrsa", "-out", folder / "key", 2048)
     (folder / "tokens").write_text("token,admin,admin,system:masters\n")
     start(
-        *(program("kube-apiserver"), "--etcd-servers", store, "--cert-dir", folder, "--secure-port", port),
-        *("--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none"),
+        *(
+            program("kube-apiserver"),
+            "--etcd-servers",
+            store,
+            "--cert-dir",
+            folder,
+            "--secure-port",
+            port,
+        ),
+        *(
+            "--bind-address",
+            "127.0.0.1",
+            "--advertise-address",
+            "127.0.0.1",
+            "--endpoint-reconciler-type",
+            "none",
+        ),
         *("--token-auth-file", folder / "tokens", "--authorization-mode", "RBAC"),
-        *("--service-account-key-file", folder / "key", "--service-account-signing-key-file", folder / "key"),
-        *("--service-account-issuer", "https://localhost", "--service-cluster-ip-range", "10.0.0.0/24"),
+        *(
+            "--service-account-key-file",
+            folder / "key",
+            "--service-account-signing-key-file",
+            folder / "key",
+        ),
+        *(
+            "--service-account-issuer",
+            "https://localhost",
+            "--service-cluster-ip-range",
+            "10.0.0.0/24",
+        ),
     )
     options = [f"--server=https://127.0.0.1:{port}", "--token=token", "--insecure-skip-tls-verify"]
     options += [f"--cache-dir={folder / 'cache'}", f"--kubeconfig={os.devnull}"]
@@ -57,20 +93,38 @@ def kubectl(start, tmp_path_factory):
 
 @pytest.mark.parametrize("overlay", OVERLAYS)
 def test_the_api_server_accepts_each_overlay_and_its_pods_as_restricted(kubectl, overlay, tmp_path):
-    kubectl("apply", "--dry-run=server", "--validate=strict", "-k", ROOT / "k8s" / "overlays" / overlay)
+    kubectl(
+        "apply", "--dry-run=server", "--validate=strict", "-k", ROOT / "k8s" / "overlays" / overlay
+    )
     items = built(overlay)
-    job, spark = items["RayJob", "wordgauss-train"]["spec"], items["SparkApplication", "wordgauss-prepare"]["spec"]
+    job, spark = (
+        items["RayJob", "wordgauss-train"]["spec"],
+        items["SparkApplication", "wordgauss-prepare"]["spec"],
+    )
     groups = [job["rayClusterSpec"]["headGroupSpec"], *job["rayClusterSpec"]["workerGroupSpecs"]]
     pods = [job["submitterPodTemplate"]["spec"], *(group["template"]["spec"] for group in groups)]
     for role in (spark["driver"], spark["executor"]):
-        container = {key: role[key] for key in ("securityContext", "volumeMounts")} | {"name": "spark", "image": spark["image"]}
-        pod = {"serviceAccountName": role["serviceAccount"], "securityContext": role["podSecurityContext"]}
+        container = {key: role[key] for key in ("securityContext", "volumeMounts")} | {
+            "name": "spark",
+            "image": spark["image"],
+        }
+        pod = {
+            "serviceAccountName": role["serviceAccount"],
+            "securityContext": role["podSecurityContext"],
+        }
         pods.append(pod | {"containers": [container], "volumes": spark["volumes"]})
-    whole = [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": f"p{i}"}, "spec": pod} for i, pod in enumerate(pods)]
+    whole = [
+        {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": f"p{i}"}, "spec": pod}
+        for i, pod in enumerate(pods)
+    ]
     (tmp_path / "pods.yaml").write_text(yaml.safe_dump_all(whole))
     kubectl("create", "--dry-run=server", "-f", tmp_path / "pods.yaml")
     worker = pods[2]["containers"][0]
-    assert ("nvidia.com/gpu" in worker["resources"]["limits"]) == worker["image"].endswith("cuda") == ("gpu" in overlay)
+    assert (
+        ("nvidia.com/gpu" in worker["resources"]["limits"])
+        == worker["image"].endswith("cuda")
+        == ("gpu" in overlay)
+    )
 
 
 def test_only_the_driver_may_use_the_api_and_not_for_secrets(kubectl):
@@ -89,11 +143,20 @@ def test_the_run_script_trains_only_after_prepare_has_completed(kubectl, start):
         return kubectl("get", resource, check=False).returncode == 0
 
     def finish(resource, status):
-        kubectl("patch", resource, "--subresource=status", "--type=merge", "-p", json.dumps({"status": status}))
+        kubectl(
+            "patch",
+            resource,
+            "--subresource=status",
+            "--type=merge",
+            "-p",
+            json.dumps({"status": status}),
+        )
 
     prepare, train = "sparkapplication/wordgauss-prepare", "rayjob/wordgauss-train"
     for state in ("FAILED", "COMPLETED"):
-        script = start(ROOT / "k8s" / "run", "cpu-volume", *kubectl.options, env={"POLL_SECONDS": "0.2"})
+        script = start(
+            ROOT / "k8s" / "run", "cpu-volume", *kubectl.options, env={"POLL_SECONDS": "0.2"}
+        )
         wait_for(lambda script=script: "wordgauss-prepare created" in script.log.read_text())
         assert not exists(train)
         finish(prepare, {"applicationState": {"state": state}, "driverInfo": {}})
@@ -109,7 +172,11 @@ def test_the_manifests_own_command_lines_run(corpus, tmp_path):
     spark = items["SparkApplication", "wordgauss-prepare"]["spec"]
 
     def here(text):
-        places = {"local:///opt/wordgauss": ROOT, "/etc/wordgauss": tmp_path, "/data/": f"{tmp_path}/"}
+        places = {
+            "local:///opt/wordgauss": ROOT,
+            "/etc/wordgauss": tmp_path,
+            "/data/": f"{tmp_path}/",
+        }
         for there, local in places.items():
             text = text.replace(there, str(local), 1)
         return text
@@ -117,17 +184,36 @@ def test_the_manifests_own_command_lines_run(corpus, tmp_path):
     for overlay in OVERLAYS:
         other = built(overlay)
         commands.add(other["RayJob", "wordgauss-train"]["spec"]["entrypoint"])
-        assert other["SparkApplication", "wordgauss-prepare"]["spec"]["arguments"] == spark["arguments"]
+        assert (
+            other["SparkApplication", "wordgauss-prepare"]["spec"]["arguments"]
+            == spark["arguments"]
+        )
     options = items["ConfigMap", "wordgauss-options"]["data"]["options.toml"]
     (tmp_path / "options.toml").write_text(options + "subsample = 0\n")
     shutil.copy(corpus, tmp_path / "corpus")
     env = {name: here(value) for name, value in items["ConfigMap", "wordgauss-job"]["data"].items()}
     env |= {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
-    env |= {"SPARK_DRIVER_BIND_ADDRESS": "127.0.0.1", "SPARK_LOCAL_IP": "127.0.0.1", **java_variables(tmp_path)}
+    env |= {
+        "SPARK_DRIVER_BIND_ADDRESS": "127.0.0.1",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        **java_variables(tmp_path),
+    }
 
-    sizes = [f"--conf=spark.{role}.{key}={spark[role][key]}" for role in ("driver", "executor") for key in ("memory", "memoryOverhead", "cores")]
+    sizes = [
+        f"--conf=spark.{role}.{key}={spark[role][key]}"
+        for role in ("driver", "executor")
+        for key in ("memory", "memoryOverhead", "cores")
+    ]
     arguments = map(here, [spark["mainApplicationFile"], *spark["arguments"]])
-    run(ROOT / "deploy" / "spark-entrypoint", "driver", "--master", "local[2]", *sizes, *arguments, env=env)
+    run(
+        ROOT / "deploy" / "spark-entrypoint",
+        "driver",
+        "--master",
+        "local[2]",
+        *sizes,
+        *arguments,
+        env=env,
+    )
     on_cpu, on_gpu = sorted(commands)
     run("bash", "-c", here(on_cpu), env=env)
     model = wordgauss.load(tmp_path / "model")

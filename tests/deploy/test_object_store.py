@@ -6,7 +6,16 @@ import sys
 
 import pytest
 from pyarrow import fs
-from support import WORDGAUSS, free_port, is_listening, kill_family, manifest, program, run, wait_for
+from support import (
+    WORDGAUSS,
+    free_port,
+    is_listening,
+    kill_family,
+    manifest,
+    program,
+    run,
+    wait_for,
+)
 
 from wordgauss import WordgaussError
 from wordgauss.storage import Location
@@ -23,36 +32,66 @@ def store(start, tmp_path_factory):
     wait_for(lambda: is_listening(port))
     endpoint = f"http://127.0.0.1:{port}"
     bucket = fs.S3FileSystem(
-        access_key=KEY, secret_key=SECRET, endpoint_override=endpoint, region="us-east-1", allow_bucket_creation=True
+        access_key=KEY,
+        secret_key=SECRET,
+        endpoint_override=endpoint,
+        region="us-east-1",
+        allow_bucket_creation=True,
     )
     bucket.create_dir("words")
     env = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET, "AWS_ENDPOINT_URL": endpoint}
     return bucket, env | {"AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
 
 
-def test_the_whole_job_runs_resumes_and_loads_by_uri(store, start, corpus, dataset, tmp_path_factory):
+def test_the_whole_job_runs_resumes_and_loads_by_uri(
+    store, start, corpus, dataset, tmp_path_factory
+):
     (bucket, env), scratch = store, tmp_path_factory.mktemp("t")
     env = env | {"TMPDIR": str(scratch)}
     with bucket.open_output_stream("words/text/a.txt") as file:
         file.write(corpus.read_bytes())
-    run(*WORDGAUSS, "prepare", "s3a://words/text/*.txt", "--out", "s3a://words/data", "--subsample", 0, env=env)
-    assert json.loads(bucket.open_input_file("words/data/manifest.json").read())["id"] == manifest(dataset)["id"]
+    run(
+        *WORDGAUSS,
+        "prepare",
+        "s3a://words/text/*.txt",
+        "--out",
+        "s3a://words/data",
+        "--subsample",
+        0,
+        env=env,
+    )
+    assert (
+        json.loads(bucket.open_input_file("words/data/manifest.json").read())["id"]
+        == manifest(dataset)["id"]
+    )
 
     train = *WORDGAUSS, "train", "s3://words/data", "--dim", 13, "--threads", 1, "--device", "cpu"
     first = start(*train, "--out", "s3://words/model", "--checkpoint-seconds", 0, env=env)
-    wait_for(lambda: bucket.get_file_info("words/model/checkpoints/latest.json").is_file or first.poll(), 240)
+    wait_for(
+        lambda: bucket.get_file_info("words/model/checkpoints/latest.json").is_file or first.poll(),
+        240,
+    )
     kill_family(first)
     resumed = run(*train, "--out", "s3://words/model", "--engine", "local", env=env)
     assert "resuming" in resumed.stderr, first.log.read_text()
 
-    unbroken = f"train({str(dataset)!r}, {str(scratch / 'm')!r}, w.TrainSettings(dim=13), w.Runtime(engine='local', threads=1, device='cpu'))"
-    check = f"assert w.load('s3://words/model').to_arrow().equals({unbroken}.to_arrow())"
-    run(sys.executable, "-c", f"import wordgauss as w; from wordgauss.training import train; {check}", env=env)
+    run(*train, "--out", scratch / "unbroken", "--engine", "local", env=env)
+    check = "import sys, wordgauss; a, b = map(wordgauss.load, sys.argv[1:]); "
+    check += "assert a.to_arrow().equals(b.to_arrow())"
+    run(sys.executable, "-c", check, "s3://words/model", scratch / "unbroken", env=env)
 
-    objects = [entry.path for entry in bucket.get_file_info(fs.FileSelector("words", recursive=True)) if entry.is_file]
+    objects = [
+        entry.path
+        for entry in bucket.get_file_info(fs.FileSelector("words", recursive=True))
+        if entry.is_file
+    ]
     logs = list(scratch.glob("wordgauss-*/*.log"))
-    contents = [bucket.open_input_file(path).read() for path in objects] + [log.read_bytes() for log in logs]
-    assert len(logs) == 3 and not any(KEY.encode() in text or SECRET.encode() in text for text in contents)
+    contents = [bucket.open_input_file(path).read() for path in objects] + [
+        log.read_bytes() for log in logs
+    ]
+    assert len(logs) == 3 and not any(
+        KEY.encode() in text or SECRET.encode() in text for text in contents
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,7 +103,9 @@ def test_the_whole_job_runs_resumes_and_loads_by_uri(store, start, corpus, datas
 )
 def test_a_wrong_key_or_a_missing_bucket_gets_one_line(store, dataset, out, change, message):
     done = run(*WORDGAUSS, "train", dataset, "--out", out, env=store[1] | change, check=False)
-    assert done.returncode == 1 and re.fullmatch(f"wordgauss: .*{message}.*\n", done.stderr), done.stderr
+    assert done.returncode == 1 and re.fullmatch(f"wordgauss: .*{message}.*\n", done.stderr), (
+        done.stderr
+    )
 
 
 @pytest.mark.parametrize("uri", ["s3://key:sec/ret@words/a", "s3://words/a?secret_key=ret"])

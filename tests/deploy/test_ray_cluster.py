@@ -11,7 +11,17 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
-from support import ROOT, WORDGAUSS, free_port, is_listening, kill_family, program, run, topic_purity, wait_for
+from support import (
+    ROOT,
+    WORDGAUSS,
+    free_port,
+    is_listening,
+    kill_family,
+    program,
+    run,
+    topic_purity,
+    wait_for,
+)
 
 import wordgauss
 
@@ -33,24 +43,55 @@ class Cluster:
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
             "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         }
-        ports = "--port", self.port, "--dashboard-port", self.dashboard, "--ray-client-server-port", free_port()
+        ports = (
+            "--port",
+            self.port,
+            "--dashboard-port",
+            self.dashboard,
+            "--ray-client-server-port",
+            free_port(),
+        )
         self._node("--head", *ports, "--num-cpus", 0, "--temp-dir", home)
         self.nodes = [self.add_node() for _ in range(2)]
 
     def _node(self, *options, prefix=()):
         shared = "--block", "--node-ip-address", "127.0.0.1", "--object-store-memory", 2**27
-        ports = "--dashboard-agent-listen-port", free_port(), "--min-worker-port", 0, "--max-worker-port", 0
+        ports = (
+            "--dashboard-agent-listen-port",
+            free_port(),
+            "--min-worker-port",
+            0,
+            "--max-worker-port",
+            0,
+        )
         node = self.start(*prefix, program("ray"), "start", *shared, *ports, *options, env=self.env)
         wait_for(lambda: "Ray runtime started" in node.log.read_text() or node.poll())
         assert node.poll() is None, node.log.read_text()
         return node
 
     def add_node(self):
-        hide = "unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', self.unshared
-        return self._node("--address", self.address, "--num-cpus", 1, prefix=hide if self.can_hide else ())
+        hide = (
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            'mount -t tmpfs none "$0" && exec "$@"',
+            self.unshared,
+        )
+        return self._node(
+            "--address", self.address, "--num-cpus", 1, prefix=hide if self.can_hide else ()
+        )
 
     def train(self, *arguments, env=None):
-        return run(*WORDGAUSS, "train", *arguments, "--address", self.address, env=self.env | (env or {}), check=False)
+        return run(
+            *WORDGAUSS,
+            "train",
+            *arguments,
+            "--address",
+            self.address,
+            env=self.env | (env or {}),
+            check=False,
+        )
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +102,18 @@ def cluster(start):
 
 def test_a_submitted_job_trains_on_both_nodes_and_outlives_one(cluster, dataset, tmp_path):
     wait_for(lambda: is_listening(cluster.dashboard))
-    submit = program("ray"), "job", "submit", "--address", f"http://127.0.0.1:{cluster.dashboard}", "--"
+    submit = (
+        program("ray"),
+        "job",
+        "submit",
+        "--address",
+        f"http://127.0.0.1:{cluster.dashboard}",
+        "--",
+    )
     options = "--workers", 2, "--dim", 13, "--epochs", 40, "--checkpoint-seconds", 0
-    job = cluster.start(*submit, "wordgauss", "train", dataset, "--out", tmp_path, *options, env=cluster.env)
+    job = cluster.start(
+        *submit, "wordgauss", "train", dataset, "--out", tmp_path, *options, env=cluster.env
+    )
     wait_for(lambda: (tmp_path / "checkpoints" / "latest.json").exists() or job.poll(), 240)
     kill_family(cluster.nodes.pop())
     cluster.nodes.append(cluster.add_node())
@@ -77,14 +127,18 @@ def test_a_submitted_job_trains_on_both_nodes_and_outlives_one(cluster, dataset,
 
 
 def test_train_with_an_address(cluster, dataset, tmp_path):
-    done = cluster.train(dataset, "--out", tmp_path, "--model", "nnlm", "--dim", 4, "--hidden", 8, "--epochs", 1)
+    done = cluster.train(
+        dataset, "--out", tmp_path, "--model", "nnlm", "--dim", 4, "--hidden", 8, "--epochs", 1
+    )
     assert done.returncode == 0, done.stderr
     assert len(wordgauss.load(tmp_path)) == 73
 
 
 def test_a_wrong_token_gets_one_line(cluster, dataset, tmp_path):
     done = cluster.train(dataset, "--out", tmp_path, env={"RAY_AUTH_TOKEN": "wrong"})
-    assert done.returncode == 1 and re.fullmatch(r"wordgauss: cannot join Ray.*token.*\n", done.stderr), done.stderr
+    assert done.returncode == 1 and re.fullmatch(
+        r"wordgauss: cannot join Ray.*token.*\n", done.stderr
+    ), done.stderr
 
 
 def test_an_output_that_other_nodes_cannot_see_is_refused(cluster, dataset):

@@ -35,7 +35,16 @@ def cluster(start, tmp_path_factory):
     wait_for(lambda: is_listening(port))
     url, size = f"spark://127.0.0.1:{port}", ("--cores", 1, "--memory", "1g")
     workers = [
-        start(daemon, "org.apache.spark.deploy.worker.Worker", *local, *size, "-d", folder / name, url, env=env)
+        start(
+            daemon,
+            "org.apache.spark.deploy.worker.Worker",
+            *local,
+            *size,
+            "-d",
+            folder / name,
+            url,
+            env=env,
+        )
         for name in "ab"
     ]
 
@@ -50,7 +59,9 @@ def cluster(start, tmp_path_factory):
 def local(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("local")
     (folder / "a.txt").write_text("\n".join(topic_lines() * 100))
-    return folder / "a.txt", prepare(folder / "a.txt", folder / "out", PrepareSettings(subsample=0)).manifest
+    return folder / "a.txt", prepare(
+        folder / "a.txt", folder / "out", PrepareSettings(subsample=0)
+    ).manifest
 
 
 def test_the_cluster_gives_local_modes_dataset(cluster, local, tmp_path):

@@ -22,7 +22,9 @@ PARTS = ("vocab", "tokens", "cooccurrence", "samples")
 
 def brute_force(lines, min_count, window, max_vocab=None):
     counts = Counter(word for line in lines for word in line.split())
-    vocabulary = sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))
+    vocabulary = sorted(
+        (w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w)
+    )
     ids = {word: i for i, word in enumerate(vocabulary[:max_vocab])}
     weights = Counter()
     for line in lines:
@@ -36,17 +38,27 @@ def brute_force(lines, min_count, window, max_vocab=None):
 
 def weights_of(folder):
     table = part(folder, "cooccurrence").to_pydict()
-    weights = dict(zip(zip(table["word"], table["context"], strict=True), table["weight"], strict=True))
+    weights = dict(
+        zip(zip(table["word"], table["context"], strict=True), table["weight"], strict=True)
+    )
     assert len(weights) == len(table["word"])
     return weights
 
 
 def assert_matches(folder, lines, settings):
-    counts, ids, weights = brute_force(lines, settings.min_count, settings.window, settings.max_vocab)
-    assert part(folder, "vocab").to_pylist() == [{"id": i, "word": w, "count": counts[w]} for w, i in ids.items()]
-    assert part(folder, "tokens")["ids"].to_pylist() == [[ids.get(w, -1) for w in line.split()] for line in lines]
+    counts, ids, weights = brute_force(
+        lines, settings.min_count, settings.window, settings.max_vocab
+    )
+    assert part(folder, "vocab").to_pylist() == [
+        {"id": i, "word": w, "count": counts[w]} for w, i in ids.items()
+    ]
+    assert part(folder, "tokens")["ids"].to_pylist() == [
+        [ids.get(w, -1) for w in line.split()] for line in lines
+    ]
     assert weights_of(folder) == pytest.approx(weights, rel=1e-9)
-    drawn = Counter((r["word"], c) for r in part(folder, "samples").to_pylist() for c in r["contexts"])
+    drawn = Counter(
+        (r["word"], c) for r in part(folder, "samples").to_pylist() for c in r["contexts"]
+    )
     assert drawn.keys() <= weights.keys()
     assert all(abs(drawn[pair] - weight) < 1 + 1e-6 for pair, weight in weights.items())
 
@@ -59,7 +71,9 @@ def test_tables_equal_a_brute_force_count(spark, tmp_path):
     counts = prepare(tmp_path / "a.txt", tmp_path / "out", settings).counts
     assert_matches(tmp_path / "out", lines, settings)
     kept = sum(part(tmp_path / "out", "vocab")["count"].to_pylist())
-    assert counts["overlong_tokens"] == 1 and counts["rare_tokens"] and counts["tokens_past_max_vocab"]
+    assert (
+        counts["overlong_tokens"] == 1 and counts["rare_tokens"] and counts["tokens_past_max_vocab"]
+    )
     assert kept + 1 + counts["rare_tokens"] + counts["tokens_past_max_vocab"] == counts["tokens"]
     assert counts["tokens"] == sum(len(line.split()) for line in lines)
 
@@ -132,7 +146,10 @@ def test_weights_too_large_for_their_bits_are_kept():
 
 
 def test_negatives_avoid_their_record_and_follow_the_stated_distribution(dataset):
-    chances = part(dataset, "vocab")["count"].to_numpy() ** manifest(dataset)["settings"]["negative_power"]
+    chances = (
+        part(dataset, "vocab")["count"].to_numpy()
+        ** manifest(dataset)["settings"]["negative_power"]
+    )
     seen, expected = np.zeros(len(chances)), np.zeros(len(chances))
     for record in part(dataset, "samples").to_pylist():
         held = [record["word"], *record["contexts"]]
@@ -145,7 +162,10 @@ def test_negatives_avoid_their_record_and_follow_the_stated_distribution(dataset
 
 
 def test_negatives_when_a_record_holds_nearly_or_quite_everything():
-    records, chances = np.array([[0, 1, -1], [0, 1, 2]], np.int32), np.array([0.6, 0.4 - 1e-9, 1e-9])
+    records, chances = (
+        np.array([[0, 1, -1], [0, 1, 2]], np.int32),
+        np.array([0.6, 0.4 - 1e-9, 1e-9]),
+    )
     negatives = draw_negatives(records, chances, 2, np.random.default_rng(0))
     assert negatives.tolist() == [[2, 2], [-1, -1]]
 
@@ -177,14 +197,20 @@ def test_a_messy_folder_gives_the_clean_files_dataset(dataset, tmp_path, capsys)
     (folder / "_a: first.txt").write_text("\ufeff" + "\r\n\r\n".join(lines[:500]).upper())
     spaced = "\n".join(lines[500:1000]).replace(" ", "\u00a0")
     (folder / "b [1]" / "deep" / "x.txt.gz").write_bytes(gzip.compress(spaced.encode()))
-    (folder / "c.csv").write_text("n,text\n" + "".join(f"1,{line}\n" for line in lines[1000:]) + "2,\n")
+    (folder / "c.csv").write_text(
+        "n,text\n" + "".join(f"1,{line}\n" for line in lines[1000:]) + "2,\n"
+    )
     (folder / ".DS_Store").write_bytes(b"\0\1")
     sources = [folder, folder / "c.*", folder / "b [1]"]  # each file counts once
     made = prepare(sources, folder / "out", PrepareSettings(subsample=0))
     for name in PARTS:
         assert part(made.folder, name) == part(dataset, name)
     printed = capsys.readouterr().err
-    assert ".DS_Store" in printed and "1 rows without text" in printed and "files 3, lines 1,500" in printed
+    assert (
+        ".DS_Store" in printed
+        and "1 rows without text" in printed
+        and "files 3, lines 1,500" in printed
+    )
     prepare(sources, folder / "out", PrepareSettings(subsample=0))
     assert "up to date" in capsys.readouterr().err
 
@@ -199,6 +225,9 @@ def test_a_dataframe_of_tokens_gives_the_same_dataset_and_others_read_it(spark, 
     for name in PARTS:
         assert part(made.folder, name) == part(dataset, name)
     records = made.counts["records"]
-    assert session.read.parquet(str(tmp_path / "samples")).where("size(negatives) = 5").count() == records
+    assert (
+        session.read.parquet(str(tmp_path / "samples")).where("size(negatives) = 5").count()
+        == records
+    )
     query = "select count(*) from read_parquet(?) where len(negatives) = 5"
     assert duckdb.execute(query, [f"{tmp_path}/samples/*.parquet"]).fetchone() == (records,)

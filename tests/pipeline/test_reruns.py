@@ -43,10 +43,14 @@ def test_the_flag_that_a_refusal_names_is_enough_to_go_on(cli, refusal, tmp_path
 
 
 def test_unsegmented_japanese_gets_a_warning_that_names_the_flag(tmp_path, capsys):
-    (tmp_path / "a.txt").write_text("吾輩は猫である。名前はまだ無い。どこで生れたか頓と見当がつかぬ。\n" * 9)
+    (tmp_path / "a.txt").write_text(
+        "吾輩は猫である。名前はまだ無い。どこで生れたか頓と見当がつかぬ。\n" * 9
+    )
     prepare(tmp_path / "a.txt", tmp_path / "plain", until="vocab")
     assert "--tokenizer japanese" in capsys.readouterr().err
-    prepare(tmp_path / "a.txt", tmp_path / "out", PrepareSettings(tokenizer="japanese", subsample=0))
+    prepare(
+        tmp_path / "a.txt", tmp_path / "out", PrepareSettings(tokenizer="japanese", subsample=0)
+    )
     assert "warning" not in capsys.readouterr().err
     assert "猫" in part(tmp_path / "out", "vocab")["word"].to_pylist()
 
@@ -88,7 +92,9 @@ def test_a_lost_shard_is_made_again(corpus, dataset, tmp_path):
 def test_a_users_own_files_are_never_replaced(refusal, corpus, tmp_path):
     (tmp_path / "samples").mkdir()
     (tmp_path / "samples" / "mine.txt").write_text("mine")
-    assert "not written by wordgauss" in refusal("prepare", corpus, "--out", tmp_path, "--overwrite")
+    assert "not written by wordgauss" in refusal(
+        "prepare", corpus, "--out", tmp_path, "--overwrite"
+    )
     assert (tmp_path / "samples" / "mine.txt").read_text() == "mine"
 
 

@@ -8,10 +8,26 @@ import wordgauss
 
 
 def test_compare_trains_the_grid_once_and_reports_it(cli, refusal, dataset, tmp_path):
-    pairs = [f"river{a}\t{topic}{b}\t{2 + (topic == 'river')}\n" for a, b in ("ab", "cd", "ef") for topic in ("river", "music")]
+    pairs = [
+        f"river{a}\t{topic}{b}\t{2 + (topic == 'river')}\n"
+        for a, b in ("ab", "cd", "ef")
+        for topic in ("river", "music")
+    ]
     file, out = tmp_path / "<b>$list$.tsv", tmp_path / "out"
     file.write_text("".join(pairs))
-    command = "compare", dataset, file, "--out", out, "--engine", "local", "--dim", 13, "--epochs", 2
+    command = (
+        "compare",
+        dataset,
+        file,
+        "--out",
+        out,
+        "--engine",
+        "local",
+        "--dim",
+        13,
+        "--epochs",
+        2,
+    )
     grid = "--models", "word2gauss", "word2gm", "lsa", "--energies", "el", "w2", "--seeds", 4, 5
     table = cli(*command, *grid)
     names = [line.split(" | ")[0][2:] for line in table.splitlines()[2:]]
@@ -23,7 +39,9 @@ def test_compare_trains_the_grid_once_and_reports_it(cli, refusal, dataset, tmp_
     scores = [wordgauss.evaluate(model, file)["spearman"] for model in models]
     assert f"| {np.mean(scores):.1f} ± {np.std(scores, ddof=1):.1f} |" in table.splitlines()[2]
     near = [[{w for w, _ in model.most_similar(word)} for word in model] for model in models]
-    assert results["agreement"][0][0] == pytest.approx(10 * np.mean([len(a & b) for a, b in zip(*near, strict=True)]))
+    assert results["agreement"][0][0] == pytest.approx(
+        10 * np.mean([len(a & b) for a, b in zip(*near, strict=True)])
+    )
 
     report = (out / "report.html").read_text("utf-8")
     assert re.findall(r'src="(\w+):', report) == ["data"] * 5 and "<b>" not in report

@@ -16,7 +16,9 @@ def rows_of(batches):
 
 
 def test_short_lists_are_padded():
-    table = pa.table({"word": [1, 2, 3], "contexts": [[4], [1] * 6, [5, 6]], "negatives": [[], [7, 8], [9]]})
+    table = pa.table(
+        {"word": [1, 2, 3], "contexts": [[4], [1] * 6, [5, 6]], "negatives": [[], [7, 8], [9]]}
+    )
     heads, negatives = decode(table, 2)
     assert heads.tolist() == [[1, 4, *[-1] * 5], [2, *[1] * 6], [3, 5, 6, *[-1] * 4]]
     assert negatives.tolist() == [[-1, -1], [7, 8], [9, -1]]
@@ -25,7 +27,9 @@ def test_short_lists_are_padded():
 def test_each_epoch_has_every_record_with_the_negatives_dealt_again(dataset):
     stored, feed = part(dataset, "samples").to_pydict(), Feed(Dataset.open(dataset), 0, 2**30)
     everything = [(0, len(stored["word"]))]
-    (heads, first), (same_heads, second) = (rows_of(feed.take(everything, e, everything)) for e in (0, 1))
+    (heads, first), (same_heads, second) = (
+        rows_of(feed.take(everything, e, everything)) for e in (0, 1)
+    )
     assert [row[0] for row in heads] == stored["word"] and same_heads == heads
     assert first == stored["negatives"] and sorted(second) == sorted(first)
     assert np.mean([a == b for a, b in zip(first, second, strict=True)]) < 0.1
@@ -46,7 +50,10 @@ def test_the_cache_is_bounded_and_a_worker_reads_only_its_share(dataset, monkeyp
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
-@given(st.integers(1, 300), st.lists(st.tuples(st.integers(1, 9), st.integers(1, 7)), min_size=1, max_size=3))
+@given(
+    st.integers(1, 300),
+    st.lists(st.tuples(st.integers(1, 9), st.integers(1, 7)), min_size=1, max_size=3),
+)
 def test_shares_are_even_and_cover_each_record_once_through_any_resumptions(records, legs):
     cursor, seen = Cursor(0, [(0, records)], 1, 1), []
     for leg, (workers, steps) in enumerate(legs, 1):
@@ -54,6 +61,8 @@ def test_shares_are_even_and_cover_each_record_once_through_any_resumptions(reco
         sizes = [size_of(cursor.ahead(rank)) for rank in range(workers)]
         assert max(sizes) - min(sizes) <= 1
         for step in range(steps if leg == len(legs) else steps // 2):
-            seen += [n for rank in range(workers) for span in cursor.due(rank) for n in range(*span)]
+            seen += [
+                n for rank in range(workers) for span in cursor.due(rank) for n in range(*span)
+            ]
             cursor = Cursor(0, cursor.ranges, workers, steps, step + 1)
     assert sorted(seen) == list(range(records))

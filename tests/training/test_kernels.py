@@ -84,7 +84,9 @@ def records_of(rows):
 
 def nearest_unused(table, layout, ids):
     means = table[..., : layout.dim].mean(1)
-    distances = (means[layout.tables - 1 :: layout.tables] - means[ids[0] * layout.tables]).norm(dim=1)
+    distances = (means[layout.tables - 1 :: layout.tables] - means[ids[0] * layout.tables]).norm(
+        dim=1
+    )
     return next(word for word in distances.argsort().tolist() if word not in ids)
 
 
@@ -100,7 +102,10 @@ def assert_same_update(kernel, objective, table, records, rate=0.1, tolerance=2e
         scale = expected_change[..., columns].abs().max().item()
         assert scale > 0
         torch.testing.assert_close(
-            change[..., columns], expected_change[..., columns], rtol=0, atol=tolerance * scale + 2e-7
+            change[..., columns],
+            expected_change[..., columns],
+            rtol=0,
+            atol=tolerance * scale + 2e-7,
         )
     torch.testing.assert_close(table, expected.float(), rtol=10 * tolerance, atol=tolerance)
 
@@ -154,7 +159,9 @@ def test_threads_train_every_record_once():
     objective, table = problem("el", Layout(13, "spherical"))
     records = records_of(np.random.default_rng(0).integers(WORDS, size=(40_000, 12)))
     expected = TorchKernel(objective)(table.double(), [records], 0.0)
-    assert NumbaKernel(objective, 5, threads=3)(table, [records], 0.0) == pytest.approx(expected, 1e-5)
+    assert NumbaKernel(objective, 5, threads=3)(table, [records], 0.0) == pytest.approx(
+        expected, 1e-5
+    )
 
 
 def test_every_record_of_every_batch_is_trained(make_kernel):
@@ -171,7 +178,9 @@ def test_every_gpu_kernel_compiles(architecture):
     """In a process of its own, because the interpreter is chosen when Triton is imported."""
     pytest.importorskip("triton", reason="Triton exists only for Linux")
     command = [sys.executable, __file__, str(architecture)]
-    compiled = subprocess.run(command, env={**os.environ, "TRITON_INTERPRET": "0"}, capture_output=True, text=True)
+    compiled = subprocess.run(
+        command, env={**os.environ, "TRITON_INTERPRET": "0"}, capture_output=True, text=True
+    )
     assert compiled.returncode == 0, compiled.stderr[-3000:]
     assert compiled.stdout.split() == [f"sm_{architecture}"] * len(CASES)
 
@@ -209,7 +218,10 @@ def compile_gpu_kernels(architecture):
             name: "constexpr" if name in constants else kinds.get(name, "fp32")
             for name in train_records.arg_names
         }
-        source, target = ASTSource(train_records, signature, constants), GPUTarget("cuda", architecture, 32)
+        source, target = (
+            ASTSource(train_records, signature, constants),
+            GPUTarget("cuda", architecture, 32),
+        )
         built = triton.compile(source, target=target, options={"num_warps": 2})
         assert built.asm["cubin"] and "atom." in built.asm["ptx"]
         print(re.search(r"target (sm_\d+)", built.asm["ptx"])[1])

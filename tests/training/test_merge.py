@@ -25,6 +25,10 @@ def test_workers_are_fitted_to_nodes_or_refused():
     nodes = [{"CPU": 2}, {"CPU": 8, "GPU": 2}, {"CPU": 8, "GPU": 2}]
     assert place(Runtime(workers=4), nodes) == Placement(4, 4, use_gpu=True)
     assert place(Runtime(workers=5, device="cpu"), nodes) == Placement(5, 2, use_gpu=False)
-    for runtime in (Runtime(workers=5), Runtime(threads=9, device="cpu"), Runtime(workers=19, device="cpu")):
+    for runtime in (
+        Runtime(workers=5),
+        Runtime(threads=9, device="cpu"),
+        Runtime(workers=19, device="cpu"),
+    ):
         with pytest.raises(WordgaussError, match="do not fit Ray's 3 node"):
             place(runtime, nodes)

@@ -15,7 +15,9 @@ from wordgauss.training import train
 @pytest.fixture(scope="module", params=["full", "sampled"])
 def model(request, dataset, tmp_path_factory):
     settings = TrainSettings(model="nnlm", order=3, dim=10, hidden=24, softmax=request.param)
-    return train(dataset, tmp_path_factory.mktemp("nnlm"), settings, Runtime(engine="local", threads=1))
+    return train(
+        dataset, tmp_path_factory.mktemp("nnlm"), settings, Runtime(engine="local", threads=1)
+    )
 
 
 @pytest.mark.parametrize("order", [2, 3, 5])
@@ -45,7 +47,10 @@ def test_the_stored_network_is_the_defined_one(model):
 def test_it_predicts_the_topic_and_evaluate_gives_its_perplexity(model, cli, tmp_path):
     chances = dict(model.predict_next("musicb musica", topn=1000))
     assert sum(chances.values()) == pytest.approx(1, abs=1e-5)
-    assert sum(chance for word, chance in chances.items() if word.startswith(("music", "<end>"))) > 0.95
+    assert (
+        sum(chance for word, chance in chances.items() if word.startswith(("music", "<end>")))
+        > 0.95
+    )
     assert cli("predict", model.folder, "musicb musica").split()[0] == "musica"
 
     lines = topic_lines(200, seed=9)
@@ -53,5 +58,7 @@ def test_it_predicts_the_topic_and_evaluate_gives_its_perplexity(model, cli, tmp
     [figures] = json.loads(cli("evaluate", model.folder, tmp_path / "held-out.txt", "--json"))
     count = sum(len(line.split()) + 1 for line in lines)
     assert figures["predictions"] == count
-    assert figures["perplexity"] == pytest.approx(math.exp(-sum(map(model.log_probability, lines)) / count), 1e-5)
+    assert figures["perplexity"] == pytest.approx(
+        math.exp(-sum(map(model.log_probability, lines)) / count), 1e-5
+    )
     assert figures["perplexity"] < 17  # knowing only the frequencies gives about 50

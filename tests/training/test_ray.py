@@ -46,7 +46,10 @@ def test_a_killed_worker_is_replaced_and_the_bits_are_an_unbroken_runs(dataset, 
 
     def kill_a_worker():
         wait_for((tmp_path / "broken" / "checkpoints" / "latest.json").exists)
-        os.kill(int(re.findall(r"'pid': (\d+)", (tmp_path / "broken" / "train.log").read_text())[1]), signal.SIGKILL)
+        os.kill(
+            int(re.findall(r"'pid': (\d+)", (tmp_path / "broken" / "train.log").read_text())[1]),
+            signal.SIGKILL,
+        )
 
     threading.Thread(target=kill_a_worker, daemon=True).start()
     broken = train(dataset, tmp_path / "broken", settings, replace(runtime, checkpoint_seconds=0))
@@ -56,8 +59,13 @@ def test_a_killed_worker_is_replaced_and_the_bits_are_an_unbroken_runs(dataset, 
 
 
 def test_nnlm_on_two_workers_has_one_workers_losses(dataset, tmp_path):
-    settings = TrainSettings(model="nnlm", dim=8, hidden=16, epochs=2, softmax="sampled", batch_size=101)
-    one, two = train(dataset, tmp_path / "1", settings, ALONE), train(dataset, tmp_path / "2", settings, TWO)
+    settings = TrainSettings(
+        model="nnlm", dim=8, hidden=16, epochs=2, softmax="sampled", batch_size=101
+    )
+    one, two = (
+        train(dataset, tmp_path / "1", settings, ALONE),
+        train(dataset, tmp_path / "2", settings, TWO),
+    )
     assert two.record["losses"] == pytest.approx(one.record["losses"], rel=1e-5)
 
 
@@ -72,10 +80,14 @@ def test_two_workers_merge_with_the_interpreted_triton_kernel(tiny, tmp_path):
 
 
 def test_an_energy_from_the_users_own_program_reaches_the_workers(tiny, tmp_path, monkeypatch):
-    (tmp_path / "mine.py").write_text("def nearness(f, g):\n    return -(f.means - g.means).abs().sum((-2, -1))\n")
+    (tmp_path / "mine.py").write_text(
+        "def nearness(f, g):\n    return -(f.means - g.means).abs().sum((-2, -1))\n"
+    )
     monkeypatch.syspath_prepend(tmp_path)
     wordgauss.register_energy("taxicab")(__import__("mine").nearness)
-    losses = train(tiny, tmp_path / "model", TrainSettings(energy="taxicab", dim=4), TWO).record["losses"]
+    losses = train(tiny, tmp_path / "model", TrainSettings(energy="taxicab", dim=4), TWO).record[
+        "losses"
+    ]
     assert losses[-1] < losses[0]
     del sys.modules["mine"]
 
@@ -86,7 +98,9 @@ def test_more_than_the_cluster_has_is_refused_after_the_stated_wait(dataset, tmp
     assert "waiting up to 1 s" in capsys.readouterr().err
 
 
-def test_cuda_asks_ray_for_a_gpu_each_and_nccl_and_workers_use_rays_device(dataset, tmp_path, monkeypatch):
+def test_cuda_asks_ray_for_a_gpu_each_and_nccl_and_workers_use_rays_device(
+    dataset, tmp_path, monkeypatch
+):
     import ray.train.torch
 
     from wordgauss.training import ray_engine

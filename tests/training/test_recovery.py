@@ -44,7 +44,9 @@ def test_resuming_gives_the_unbroken_runs_bits(dataset, interrupted, tmp_path, s
     assert not (tmp_path / "broken" / "checkpoints").exists()
 
 
-def test_a_checkpoint_from_other_settings_or_a_damaged_one_is_refused(dataset, interrupted, tmp_path):
+def test_a_checkpoint_from_other_settings_or_a_damaged_one_is_refused(
+    dataset, interrupted, tmp_path
+):
     interrupted(tmp_path, GAUSS, 2)
     with pytest.raises(WordgaussError, match="--seed was 0, now 1"):
         train(dataset, tmp_path, replace(GAUSS, seed=1), EVERY_ROUND)
@@ -52,10 +54,19 @@ def test_a_checkpoint_from_other_settings_or_a_damaged_one_is_refused(dataset, i
     table.write_bytes(table.read_bytes()[::-1])
     with pytest.raises(WordgaussError, match="is damaged"):
         train(dataset, tmp_path, GAUSS, EVERY_ROUND)
-    assert len(train(dataset, tmp_path, GAUSS, replace(EVERY_ROUND, checkpoint_seconds=9), overwrite=True)) == 73
+    assert (
+        len(
+            train(
+                dataset, tmp_path, GAUSS, replace(EVERY_ROUND, checkpoint_seconds=9), overwrite=True
+            )
+        )
+        == 73
+    )
 
 
-def test_a_write_that_runs_out_of_room_leaves_the_last_checkpoint_whole(dataset, interrupted, tmp_path):
+def test_a_write_that_runs_out_of_room_leaves_the_last_checkpoint_whole(
+    dataset, interrupted, tmp_path
+):
     from wordgauss.storage import Location
 
     interrupted(tmp_path, GAUSS, 2)

@@ -60,13 +60,19 @@ def test_the_stored_model_is_as_documented(dataset, tmp_path):
         *(pa.list_(pa.list_(pa.float32(), 9), 5), pa.list_(pa.list_(pa.float32(), 1), 5)),
         pa.list_(pa.float32(), 5),
     ]
-    assert table.select(["word", "count"]).to_pylist() == part(dataset, "vocab").drop("id").to_pylist()
+    assert (
+        table.select(["word", "count"]).to_pylist() == part(dataset, "vocab").drop("id").to_pylist()
+    )
     weights = np.array(table["weights"].to_pylist())
     assert weights.sum(1) == pytest.approx(1, abs=1e-6) and weights.std() > 0
     record = json.loads((tmp_path / "model.json").read_text())
     assert len(record["losses"]) == 3 and record["losses"][-1] < record["losses"][0]
     last = json.loads((tmp_path / "metrics.jsonl").read_text().splitlines()[-1])
-    assert (last["fraction"], last["loss"], last["seconds"]) == (1, record["losses"][-1], record["train_seconds"])
+    assert (last["fraction"], last["loss"], last["seconds"]) == (
+        1,
+        record["losses"][-1],
+        record["train_seconds"],
+    )
     assert b"words_per_second" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
 
 
@@ -136,8 +142,14 @@ def test_training_goes_on_from_a_model_and_adds_new_words(spark, dataset, tmp_pa
 def test_full_covariances_survive_the_way_into_the_table():
     from support import random_model
 
-    layout, density = Layout(4, "full", 2), random_model(3, 4, "full", 2).distributions.density(slice(3))
-    table, tensors = torch.zeros(layout.shape(3)), [torch.tensor(values).float() for values in density]
+    layout, density = (
+        Layout(4, "full", 2),
+        random_model(3, 4, "full", 2).distributions.density(slice(3)),
+    )
+    table, tensors = (
+        torch.zeros(layout.shape(3)),
+        [torch.tensor(values).float() for values in density],
+    )
     set_density(layout, table, torch.arange(3), wordgauss.Density(*tensors))
     torch.testing.assert_close(list(density_of(layout, table)), tensors)
 
@@ -145,7 +157,8 @@ def test_full_covariances_survive_the_way_into_the_table():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--model word2gm --energy kl", "no closed form between mixtures; for a divergence that has one, train word2gm with --energy l2"),
+        ("--model word2gm --energy kl", "no closed form between mixtures"),
+        ("--model word2gm --energy kl", "train word2gm with --energy l2"),
         ("--energy l2 --initial-variance 1", "use 0.0725762 to 0.087254"),
         ("--energy l2 --variance-range 50", "use 1 to 2.225"),
         ("--energy cosine", "must be one of el, l2, kl, w2"),
@@ -160,13 +173,18 @@ def test_full_covariances_survive_the_way_into_the_table():
     ],
 )  # fmt: skip
 def test_settings_that_cannot_work_are_refused(refusal, dataset, tmp_path, options, message):
-    assert message in refusal("train", dataset, "--out", tmp_path / "m", "--engine", "local", *options.split())
+    assert message in refusal(
+        "train", dataset, "--out", tmp_path / "m", "--engine", "local", *options.split()
+    )
     assert not (tmp_path / "m").exists()
 
 
 @pytest.mark.parametrize("variance", [0.0413, 0.153])
 def test_l2_trains_at_both_ends_of_the_range_it_names(dataset, tmp_path, variance):
-    assert topic_purity(trained(dataset, tmp_path, energy="l2", dim=7, initial_variance=variance)) > 0.95
+    assert (
+        topic_purity(trained(dataset, tmp_path, energy="l2", dim=7, initial_variance=variance))
+        > 0.95
+    )
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
@@ -186,7 +204,12 @@ def test_a_table_larger_than_memory_is_refused(dataset, tmp_path, monkeypatch):
     [
         (lambda file: file.unlink(), "is missing"),
         (lambda file: file.write_bytes(file.read_bytes()[:-9]), "is truncated"),
-        (lambda file: file.write_bytes(file.read_bytes()[:200] + b"\x07" + file.read_bytes()[201:]), "cannot read"),
+        (
+            lambda file: file.write_bytes(
+                file.read_bytes()[:200] + b"\x07" + file.read_bytes()[201:]
+            ),
+            "cannot read",
+        ),
     ],
 )
 def test_a_damaged_shard_is_named(dataset, tmp_path, damage, message):
@@ -215,7 +238,18 @@ def test_a_run_that_turns_non_finite_exports_nothing_and_keeps_its_checkpoint(da
 
 
 def test_a_finished_model_gives_way_only_to_overwrite(cli, refusal, dataset, tmp_path):
-    command = "train", dataset, "--out", tmp_path, "--engine", "local", "--dim", 13, "--device", "cpu"
+    command = (
+        "train",
+        dataset,
+        "--out",
+        tmp_path,
+        "--engine",
+        "local",
+        "--dim",
+        13,
+        "--device",
+        "cpu",
+    )
     cli(*command)
     written = (tmp_path / "embeddings.arrow").stat().st_mtime_ns
     cli(*command, "--threads", 1)

@@ -35,7 +35,10 @@ def compare(
     from wordgauss.training.compare.report import html_report
 
     grid, runtime, folder = grid or Grid(), runtime or Runtime(), Location.of(out)
-    data, lists = Dataset.open(dataset), {file: read_list(file) for file in files and list_files(files)}
+    data, lists = (
+        Dataset.open(dataset),
+        {file: read_list(file) for file in files and list_files(files)},
+    )
     variants = variants_of(grid, settings or TrainSettings(), lambda s: check(s, runtime, data))
     runs = []
     portraits: dict[str, list[findings.Portrait]] = {}

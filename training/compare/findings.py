@@ -35,7 +35,9 @@ def mixture_use(model: Model) -> dict[str, Any]:
 
 def _breadth_by_count(model: Model) -> dict[str, Any]:
     counts = model.vocabulary.counts
-    relative = model.distributions.breadths(slice(None)) / model.record["settings"]["initial_variance"]
+    relative = (
+        model.distributions.breadths(slice(None)) / model.record["settings"]["initial_variance"]
+    )
     bins = np.digitize(counts, np.geomspace(counts.min(), counts.max() + 1, _BINS))
     groups = [bins == number for number in np.unique(bins)]
     varies = np.ptp(counts) > 0 and np.ptp(relative) > 0
@@ -59,12 +61,16 @@ def portrait(model: Model) -> Portrait:
 
 def _agreement(first: Portrait, second: Portrait) -> float | None:
     pairs = zip(first.neighbors, second.neighbors, strict=True)
-    return None if first is second else 100 * float(np.mean([len(a & b) / len(a) for a, b in pairs]))
+    return (
+        None if first is second else 100 * float(np.mean([len(a & b) / len(a) for a, b in pairs]))
+    )
 
 
 def summarise(portraits: dict[str, list[Portrait]]) -> dict[str, Any]:
     """Agreement is between different seeds, so a variant's with itself is the yardstick."""
     return {
         "variants": {name: seeds[0].facts for name, seeds in portraits.items()},
-        "agreement": [[_agreement(a[0], b[-1]) for b in portraits.values()] for a in portraits.values()],
+        "agreement": [
+            [_agreement(a[0], b[-1]) for b in portraits.values()] for a in portraits.values()
+        ],
     }

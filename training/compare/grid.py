@@ -22,8 +22,10 @@ def variants_of(
     """Every combination that exists, by name, checked before any of them trains."""
     for name in ("model", "energy", "covariance", "seed"):
         if getattr(shared, name):
-            raise WordgaussError(f"compare takes a list for {flag(name)}; see wordgauss compare --help")
-    variants = {}
+            raise WordgaussError(
+                f"compare takes a list for {flag(name)}; see wordgauss compare --help"
+            )
+    variants: dict[str, TrainSettings] = {}
     for model in grid.models:
         if model in ("lsa", "nnlm"):
             epochs = shared.epochs if model == "nnlm" else None
@@ -32,7 +34,9 @@ def variants_of(
         energies = [energy for energy in grid.energies if _goes_with(model, energy)]
         components = shared.components if model == "word2gm" else None
         for energy, covariance in product(energies, grid.covariances):
-            chosen = replace(shared, model=model, energy=energy, covariance=covariance, components=components)
+            chosen = replace(
+                shared, model=model, energy=energy, covariance=covariance, components=components
+            )
             variants[re.sub(r"[^\w-]", "_", f"{model}-{energy}-{covariance}")] = check(chosen)
     if not variants or not grid.seeds:
         raise WordgaussError("no model in --models goes with an energy in --energies")

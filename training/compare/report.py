@@ -15,9 +15,14 @@ from wordgauss.training.compare import findings
 from wordgauss.training.compare.table import figures_of, scores_by_variant, table_rows
 
 Results = dict[str, Any]
-_STYLE = """body { font: 15px system-ui, sans-serif; max-width: 70em; margin: 2em auto; padding: 0 1em }
-div { overflow-x: auto } table { border-collapse: collapse; font-size: 13px } img { max-width: 100% }
-td, th { padding: .3em .6em; border-bottom: 1px solid #ddd; text-align: right } td { white-space: nowrap }"""
+_STYLE = """
+body { font: 15px system-ui, sans-serif; max-width: 80em; margin: 2em auto; padding: 0 1em }
+div { overflow-x: auto }
+img { max-width: 100% }
+table { border-collapse: collapse; font-size: 13px }
+td, th { padding: .3em .6em; border-bottom: 1px solid #ddd; text-align: right }
+td { white-space: nowrap }
+"""
 
 
 def _lead_column(results: Results) -> str:
@@ -76,12 +81,18 @@ def _mixtures(axes: Axes, results: Results) -> None:
 
 _SECTIONS = [
     ("Spread over seeds", "One point a seed.", _spread, None),
-    ("Time to quality", "Each point is a whole run, of fewer epochs or of all.", _time_to_quality, None),
+    (
+        "Time to quality",
+        "Each point is a whole run, of fewer epochs or of all.",
+        _time_to_quality,
+        None,
+    ),
     ("Variance against frequency", "Medians and quartiles; ρ is Spearman's.", _breadth, "breadth"),
     (
         "Agreement of neighbour lists",
-        f"The percentage of {findings.NEIGHBORS} cosine neighbours that two models share, for frequent "
-        "words. Rows and columns have different seeds, so the diagonal is what the seed alone changes.",
+        f"The percentage of {findings.NEIGHBORS} cosine neighbours that two models share, for "
+        "frequent words. Rows and columns have different seeds, so the diagonal is what the seed "
+        "alone changes.",
         _agreement,
         None,
     ),
@@ -106,16 +117,20 @@ def _image(draw: Callable[[Axes, Results], None], results: Results, title: str) 
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     image = io.BytesIO()
     axes.figure.figure.savefig(image, format="png", dpi=100, bbox_inches="tight")
-    return f'<img alt="{title}" src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    encoded = base64.b64encode(image.getvalue()).decode()
+    return f'<img alt="{title}" src="data:image/png;base64,{encoded}">'
 
 
 def html_report(results: Results) -> str:
     header, *rows = table_rows(results)
     lines = ["".join(f"<th>{escape(cell)}" for cell in header)]
     lines += ["".join(f"<td>{escape(cell)}" for cell in row) for row in rows]
-    covered = (f"{file} {scores['coverage']:.0f}%" for file, scores in results["runs"][0]["scores"].items())
+    covered = (
+        f"{file} {scores['coverage']:.0f}%" for file, scores in results["runs"][0]["scores"].items()
+    )
     parts = [
-        f'<!doctype html><meta charset="utf-8"><title>wordgauss compare</title><style>{_STYLE}</style>',
+        '<!doctype html><meta charset="utf-8"><title>wordgauss compare</title>',
+        f"<style>{_STYLE}</style>",
         "<h1>Models compared</h1><p>Mean ± standard deviation over seeds.</p>",
         f"<div><table><tr>{'<tr>'.join(lines)}</table></div>",
         f"<p>Coverage: {escape('; '.join(covered))}.</p>",

@@ -45,7 +45,9 @@ def _cell(values: list[float]) -> str:
 def table_rows(results: dict[str, Any]) -> list[list[str]]:
     scores = scores_by_variant(results)
     columns = list(dict.fromkeys(column for figures in scores.values() for column in figures))
-    rows = [[name, *(_cell(figures.get(c, [])) for c in columns)] for name, figures in scores.items()]
+    rows = [
+        [name, *(_cell(figures.get(c, [])) for c in columns)] for name, figures in scores.items()
+    ]
     return [["model", *columns], *rows]
 
 

@@ -177,7 +177,13 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
 
     @inlined
     def differentiate(
-        table: Pointer, rows: Pointer, slot: int, forces: Pointer, slopes: Pointer, ascent: Pointer, own: Pointer
+        table: Pointer,
+        rows: Pointer,
+        slot: int,
+        forces: Pointer,
+        slopes: Pointer,
+        ascent: Pointer,
+        own: Pointer,
     ) -> None:
         """Write the slot's direction of ascent, laid out like its row, and add to the word's."""
         for b in range(K):

@@ -12,7 +12,9 @@ from wordgauss.training.kernels.terms import FUSED
 
 CHUNK_RECORDS = 2**18
 MAX_PROGRAMS = 4096
-WORDS_PER_PROGRAM = 16  # records in flight do not see each other, so they must be few beside the table
+WORDS_PER_PROGRAM = (
+    16  # records in flight do not see each other, so they must be few beside the table
+)
 _BLOCK_FLOATS_PER_WARP = 1024
 _STAGES = 3
 
@@ -47,7 +49,9 @@ class _Uploader:
         self._device, self._turn = device, 0
         self._stream = torch.cuda.Stream(device)
         size = CHUNK_RECORDS * columns
-        self._pinned = [torch.empty(size, dtype=torch.int32, pin_memory=True) for _ in range(_STAGES)]
+        self._pinned = [
+            torch.empty(size, dtype=torch.int32, pin_memory=True) for _ in range(_STAGES)
+        ]
         self._copied = [torch.cuda.Event() for _ in range(_STAGES)]
 
     def __call__(self, records: Records) -> tuple[torch.Tensor, ...]:
@@ -67,11 +71,18 @@ class _Uploader:
 
 
 class TritonKernel:
-    def __init__(self, objective: Objective, negatives: int, words: int, device: torch.device) -> None:
+    def __init__(
+        self, objective: Objective, negatives: int, words: int, device: torch.device
+    ) -> None:
         self._objective, self._constants = objective, constants_for(objective, negatives)
         self._programs = min(max(words // WORDS_PER_PROGRAM, 1), MAX_PROGRAMS)
-        block, components = self._constants["SLOTS"] * self._constants["DIMS"], objective.layout.components
-        self._warps = min(max(block * (1 + self._constants["DIAGONAL"]) // _BLOCK_FLOATS_PER_WARP, 1), 16)
+        block, components = (
+            self._constants["SLOTS"] * self._constants["DIMS"],
+            objective.layout.components,
+        )
+        self._warps = min(
+            max(block * (1 + self._constants["DIAGONAL"]) // _BLOCK_FLOATS_PER_WARP, 1), 16
+        )
         scratch = self._programs * block * 2 * components if components > 1 else 1
         self._scratch = torch.empty(scratch, device=device)
         self._losses = torch.zeros(self._programs, dtype=torch.float64, device=device)
@@ -83,7 +94,12 @@ class TritonKernel:
             self.launch(self._scratch, nothing, nothing, 0, 0.0)  # compile before any clock starts
 
     def launch(
-        self, table: torch.Tensor, heads: torch.Tensor, negatives: torch.Tensor, count: int, rate: float
+        self,
+        table: torch.Tensor,
+        heads: torch.Tensor,
+        negatives: torch.Tensor,
+        count: int,
+        rate: float,
     ) -> None:
         goal = self._objective
         rates = rate, rate * goal.variance_rate, rate * goal.weight_rate

@@ -7,14 +7,14 @@ Updates are atomic, so records that share a word lose nothing.
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import triton
 import triton.language as tl
 
 from wordgauss.training.kernels.terms import FUSED, with_names
 
-Block = tl.tensor
+Block: TypeAlias = tl.tensor
 
 
 @triton.jit
@@ -29,7 +29,12 @@ def compiled_term(energy: str) -> Any:
 
 @triton.jit
 def _component(
-    at: Block, used: Block, DIM: tl.constexpr, DIMS: tl.constexpr, VARIANCE: tl.constexpr, DIAGONAL: tl.constexpr
+    at: Block,
+    used: Block,
+    DIM: tl.constexpr,
+    DIMS: tl.constexpr,
+    VARIANCE: tl.constexpr,
+    DIAGONAL: tl.constexpr,
 ) -> Block:
     """The means [slots, DIMS] and variances [slots, DIMS or 1] at the pointers `at` [slots, 1]."""
     dims = tl.arange(0, DIMS)[None, :]
@@ -53,12 +58,16 @@ def _pair(
     gap = source_means - target_means
     if DIAGONAL:
         real = (tl.arange(0, DIMS)[None, :] < DIM).to(tl.float32)
-        rest, ratio, by_square, by_source, by_target = TERM(gap * gap, source_variances, target_variances, 1.0)
+        rest, ratio, by_square, by_source, by_target = TERM(
+            gap * gap, source_variances, target_variances, 1.0
+        )
         energy = tl.sum(real * (rest + 0.5 * tl.log(ratio)), 1, keep_dims=True)
         by_source, by_target = by_source * real, by_target * real
     else:
         square = tl.sum(gap * gap, 1, keep_dims=True)
-        rest, ratio, by_square, by_source, by_target = TERM(square, source_variances, target_variances, 1.0 * DIM)
+        rest, ratio, by_square, by_source, by_target = TERM(
+            square, source_variances, target_variances, 1.0 * DIM
+        )
         energy = rest + 0.5 * DIM * tl.log(ratio)
     return energy, 2.0 * by_square * gap, by_source * source_variances, by_target * target_variances
 
@@ -101,7 +110,9 @@ def train_records(
     while record < count:
         head_ids = tl.load(heads + record * HEADS + slot, is_head, -1)
         is_dealt = (slot >= HEADS) & (slot < HEADS + NEGATIVES)
-        ids = tl.maximum(head_ids, tl.load(negatives + record * NEGATIVES + slot - HEADS, is_dealt, -1))
+        ids = tl.maximum(
+            head_ids, tl.load(negatives + record * NEGATIVES + slot - HEADS, is_dealt, -1)
+        )
         heads_across = tl.load(heads + record * HEADS + across, across < HEADS, -1)
         clashes = tl.max((ids == heads_across).to(tl.int32), 1, keep_dims=True) > 0
         used = (ids >= 0) & (is_head | ~clashes)
@@ -111,7 +122,9 @@ def train_records(
         word = table + word_row + tl.zeros([SLOTS, 1], tl.int64)
 
         if K > 1:
-            logits = tl.load(rows + component * WIDTH + LOGIT, used & (component < K), 0.0, cache_modifier=".cg")
+            logits = tl.load(
+                rows + component * WIDTH + LOGIT, used & (component < K), 0.0, cache_modifier=".cg"
+            )
             logits = tl.where(component < K, logits, -1e30)
             logits -= tl.max(logits, 1, keep_dims=True)
             log_weights = logits - tl.log(tl.sum(tl.exp(logits), 1, keep_dims=True))
@@ -122,7 +135,9 @@ def train_records(
                 source = tl.where(s < K, word, rows) + s % K * WIDTH
                 term = _pair(source, rows + b * WIDTH, used, TERM, DIM, DIMS, VARIANCE, DIAGONAL)[0]
                 if K > 1:
-                    term += _column(tl.where(s < K, word_log_weights, log_weights), component, s % K)
+                    term += _column(
+                        tl.where(s < K, word_log_weights, log_weights), component, s % K
+                    )
                     term += _column(log_weights, component, b)
                 terms = tl.where(pair == s * K + b, term, terms)
         if IS_L2:
@@ -143,23 +158,36 @@ def train_records(
         forces = pulls * shares
         moves = (pulls != 0) | is_word
 
-        # A mixture's slopes wait in scratch space until all are known; the updates would alter them.
+        # A mixture's slopes wait in scratch space until all are known: updates would alter them.
         own = scratch + (tl.program_id(0) * SLOTS + slot) * (2 * K * DIMS)
         for b in tl.static_range(K):
             mean_slope = tl.zeros([SLOTS, DIMS], tl.float32)
             variance_slope = tl.zeros([SLOTS, variance_columns.shape[1]], tl.float32)
             for s in range(SOURCES):
                 source = tl.where(s < K, word, rows) + s % K * WIDTH
-                _, by_mean, by_source, by_target = _pair(source, rows + b * WIDTH, used, TERM, DIM, DIMS, VARIANCE, DIAGONAL)
+                _, by_mean, by_source, by_target = _pair(
+                    source, rows + b * WIDTH, used, TERM, DIM, DIMS, VARIANCE, DIAGONAL
+                )
                 force = _column(forces, pair, s * K + b)
                 mean_slope -= force * by_mean
                 variance_slope += force * by_target
                 if s < K:  # the word's component b, as the source for every slot's component s
                     if K > 1:
-                        _, by_mean, by_source, by_target = _pair(word + b * WIDTH, rows + s * WIDTH, used, TERM, DIM, DIMS, VARIANCE, DIAGONAL)
+                        _, by_mean, by_source, by_target = _pair(
+                            word + b * WIDTH,
+                            rows + s * WIDTH,
+                            used,
+                            TERM,
+                            DIM,
+                            DIMS,
+                            VARIANCE,
+                            DIAGONAL,
+                        )
                         force = _column(forces, pair, b * K + s)
                     mean_slope += tl.where(is_word, tl.sum(force * by_mean, 0, keep_dims=True), 0.0)
-                    variance_slope += tl.where(is_word, tl.sum(force * by_source, 0, keep_dims=True), 0.0)
+                    variance_slope += tl.where(
+                        is_word, tl.sum(force * by_source, 0, keep_dims=True), 0.0
+                    )
             if K > 1:
                 tl.store(own + 2 * b * DIMS + dims, mean_slope)
                 tl.store(own + (2 * b + 1) * DIMS + variance_columns, variance_slope)
@@ -173,21 +201,34 @@ def train_records(
             step = _step_size(at + MEAN_SQUARES, mean_slope, DIM, moves, rate)
             tl.atomic_add(at + dims, step * mean_slope, moves & (dims < DIM), sem="relaxed")
 
-            step = _step_size(at + VARIANCE_SQUARES, variance_slope, DIM if DIAGONAL else 1, moves, variance_rate)
-            variances_at, widens = at + VARIANCE + variance_columns, moves & (variance_columns < DIM)
+            step = _step_size(
+                at + VARIANCE_SQUARES, variance_slope, DIM if DIAGONAL else 1, moves, variance_rate
+            )
+            variances_at, widens = (
+                at + VARIANCE + variance_columns,
+                moves & (variance_columns < DIM),
+            )
             variances = tl.load(variances_at, widens, 1.0, cache_modifier=".cg")
             change = tl.clamp(variances * (1.0 + step * variance_slope), low, high) - variances
             after = tl.atomic_add(variances_at, change, widens, sem="relaxed") + change
             # Steps that are each within the bounds can pass them together.
-            tl.store(variances_at, tl.clamp(after, low, high), widens & ((after < low) | (after > high)))
+            tl.store(
+                variances_at, tl.clamp(after, low, high), widens & ((after < low) | (after > high))
+            )
 
             if K > 1:
                 with_word = tl.where(pair_source < K, forces, 0.0)
-                by_own = tl.where(is_word, tl.sum(_column(with_word, pair_source, b)), _column(forces, pair_target, b))
+                by_own = tl.where(
+                    is_word,
+                    tl.sum(_column(with_word, pair_source, b)),
+                    _column(forces, pair_target, b),
+                )
                 by_all = tl.where(is_word, tl.sum(with_word), tl.sum(forces, 1, keep_dims=True))
                 by_logit = by_own - tl.exp(_column(log_weights, component, b)) * by_all
                 step = _step_size(at + LOGIT_SQUARES, by_logit, 1, moves, weight_rate)
                 tl.atomic_add(at + LOGIT, step * by_logit, moves, sem="relaxed")
         tl.debug_barrier()
         record += tl.num_programs(0)
-    tl.store(losses + tl.program_id(0), tl.load(losses + tl.program_id(0)) + tl.sum(loss).to(tl.float64))
+    tl.store(
+        losses + tl.program_id(0), tl.load(losses + tl.program_id(0)) + tl.sum(loss).to(tl.float64)
+    )

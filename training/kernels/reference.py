@@ -74,7 +74,9 @@ class TorchKernel:
 
     def __call__(self, table: torch.Tensor, batches: list[Records], rate: float) -> float:
         total = torch.zeros((), dtype=torch.float64, device=table.device)
-        for chunk in (chunk for records in batches for chunk in records.chunks(self._batch_records)):
+        for chunk in (
+            chunk for records in batches for chunk in records.chunks(self._batch_records)
+        ):
             heads, negatives = (torch.from_numpy(ids).to(table.device) for ids in chunk)
             total += step(self._objective, table, heads, negatives, rate)
         return total.item()

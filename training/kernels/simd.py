@@ -164,7 +164,9 @@ def store(typing: Any, pointer: Any, offset: Any, value: Any) -> Any:
 @intrinsic
 def prefetch(typing: Any, pointer: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
         for_writing, keep_close, is_data = _INT(1), _INT(3), _INT(1)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, keep_close, is_data)
 
@@ -201,7 +203,9 @@ def on_stack(typing: Any, size: Any, kind: Any) -> Any:
         element = context.get_data_type(kind.instance_type)
         block = cgutils.alloca_once(builder, element, size=size.literal_value)
         block.align = 64
-        length = context.get_constant(types.intp, size.literal_value * context.get_abi_sizeof(element))
+        length = context.get_constant(
+            types.intp, size.literal_value * context.get_abi_sizeof(element)
+        )
         cgutils.memset(builder, block, length, 0)
         return block
 

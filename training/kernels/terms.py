@@ -1,4 +1,4 @@
-"""The energies and their slopes in closed form, as plain arithmetic that both fused kernels compile.
+"""The energies and their slopes in closed form, as arithmetic that both fused kernels compile.
 
 A term describes `dims` dimensions over which two Gaussians each keep one variance: all of them if
 spherical, one at a time if diagonal. `square` is the squared distance between the means there.

@@ -23,7 +23,8 @@ def build_app() -> App:
         config=stored_options,
         result_action="return_value",
     )
-    for position, command in enumerate([*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS]):
+    commands: list = [*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS]
+    for position, command in enumerate(commands):
         app.command(command, sort_key=position)
     return app
 
@@ -36,7 +37,9 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop Spark and Ray in order
     try:
-        command, bound, _ = build_app().parse_args(arguments, print_error=False, exit_on_error=False)
+        command, bound, _ = build_app().parse_args(
+            arguments, print_error=False, exit_on_error=False
+        )
         command(*bound.args, **bound.kwargs)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has seen enough

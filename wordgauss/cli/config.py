@@ -41,7 +41,7 @@ def stored_options(app: App, commands: tuple[str, ...], arguments: ArgumentColle
     preset = given.get("--preset", options.get("preset"))
     if preset is not None and preset not in PRESETS:
         raise WordgaussError(f"--preset must be one of {', '.join(PRESETS)}, not {preset!r}")
-    merged = PRESETS.get(preset, {}) | options
+    merged = PRESETS.get(preset or "", {}) | options
     as_flags = {flag(name)[2:]: str(value) for name, value in merged.items()}
     source = given.get("--config", "the preset")
     Dict(as_flags, allow_unknown=True, use_commands_as_keys=False, source=source)(

@@ -7,8 +7,8 @@ from cyclopts import Parameter
 
 from wordgauss.cli.printing import show
 from wordgauss.demo import SETTINGS, WORDS, write_corpus
-from wordgauss.model import load
 from wordgauss.errors import WordgaussError, require
+from wordgauss.model import load
 from wordgauss.settings import Grid, PrepareSettings, Runtime, StageName, TrainSettings, subset
 from wordgauss.storage import Location
 
@@ -63,7 +63,9 @@ def prepare(
     from wordgauss import pipeline
 
     master = spark.master if spark else None
-    pipeline.prepare(corpus, output.out, settings, master=master, overwrite=output.overwrite, until=until)
+    pipeline.prepare(
+        corpus, output.out, settings, master=master, overwrite=output.overwrite, until=until
+    )
 
 
 def train(
@@ -139,7 +141,9 @@ def compare(
     from wordgauss.training.compare import compare as compare_models
     from wordgauss.training.compare.table import markdown_table
 
-    results = compare_models(dataset, files, output.out, grid, settings, runtime, overwrite=output.overwrite)
+    results = compare_models(
+        dataset, files, output.out, grid, settings, runtime, overwrite=output.overwrite
+    )
     show(markdown_table(results).rstrip())
 
 

@@ -8,7 +8,11 @@ from wordgauss.model import Ranking
 
 def show(text: str) -> None:
     """A word may hold control characters, which must not reach the terminal."""
-    print("".join(ascii(c)[1:-1] if c < " " and c != "\n" or "\x7f" <= c <= "\x9f" else c for c in text))
+    print(
+        "".join(
+            ascii(c)[1:-1] if c < " " and c != "\n" or "\x7f" <= c <= "\x9f" else c for c in text
+        )
+    )
 
 
 def show_json(value: Any) -> None:

@@ -59,7 +59,13 @@ def entails(model: ModelPath, first: Word, second: Word, /, *, json: Json = Fals
 
 
 def senses(
-    model: ModelPath, word: Word, /, *, sentence: str | None = None, topn: Count = 8, json: Json = False
+    model: ModelPath,
+    word: Word,
+    /,
+    *,
+    sentence: str | None = None,
+    topn: Count = 8,
+    json: Json = False,
 ) -> None:
     """Print each sense of a word, with its weight and neighbours.
 
@@ -67,7 +73,9 @@ def senses(
         sentence: Print only the sense that this sentence uses.
     """
     loaded = load(model)
-    found = loaded.senses(word, topn) if sentence is None else [loaded.sense_in(word, sentence, topn)]
+    found = (
+        loaded.senses(word, topn) if sentence is None else [loaded.sense_in(word, sentence, topn)]
+    )
     if json:
         show_json([sense._asdict() | {"neighbors": as_objects(sense.neighbors)} for sense in found])
         return

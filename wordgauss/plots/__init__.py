@@ -9,7 +9,9 @@ from wordgauss.plots.projection import project
 from wordgauss.storage import Location, PathLike
 
 
-def plot(model: Model, words: Sequence[str], out: PathLike, deviations: float | None = None) -> None:
+def plot(
+    model: Model, words: Sequence[str], out: PathLike, deviations: float | None = None
+) -> None:
     """Write an interactive .html page or a .png. Outlines lie `deviations` from their means."""
     file = Location.of(out)
     suffix = file.name.lower().rpartition(".")[2]

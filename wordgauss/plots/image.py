@@ -33,7 +33,9 @@ def _families_for(text: str) -> list[str]:
             continue
         if not missing:
             return families
-    raise WordgaussError(f"no installed font has {chr(min(missing))!r}; install one, or plot to .html")
+    raise WordgaussError(
+        f"no installed font has {chr(min(missing))!r}; install one, or plot to .html"
+    )
 
 
 def png_image(scene: Scene) -> bytes:
@@ -52,8 +54,15 @@ def png_image(scene: Scene) -> bytes:
         centre, fill = tuple(shape.centre), (shape.colour, 0.05 + 0.15 * shape.weight)
         axes.add_patch(Ellipse(centre, 2 * long, 2 * short, angle=angle, fc=fill, ec=shape.colour))
         axes.plot(*centre, ".", color=shape.colour)
-        style = {"ha": "center", "color": shape.colour, "family": families, "parse_math": False}
-        label = axes.annotate(shape.label, centre, (0, 0), textcoords="offset points", **style)
+        style: dict = {
+            "ha": "center",
+            "color": shape.colour,
+            "family": families,
+            "parse_math": False,
+        }
+        label = axes.annotate(
+            shape.label, centre, (0, 0), ha="center", textcoords="offset points", **style
+        )
         for offset in _LABEL_OFFSETS:
             label.set_position((0, offset))
             if not label.get_window_extent().count_overlaps(taken):

@@ -63,7 +63,9 @@ def project(model: Model, words: Sequence[str], deviations: float | None = None)
     for number, row in enumerate(rows):
         word = model.index_to_key[row]
         if table.is_point:
-            shapes.append(Shape(word, word, number, plane @ table.means[row, 0], np.zeros((2, 2)), 1))
+            shapes.append(
+                Shape(word, word, number, plane @ table.means[row, 0], np.zeros((2, 2)), 1)
+            )
             continue
         for component, weight, breadth, neighbors in model.senses(word, topn=5):
             spread, near = table.covariances[row, component], [other for other, _ in neighbors]
