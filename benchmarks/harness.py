@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ import pyarrow as pa
 
 import wordgauss
 from wordgauss.embeddings import embedding_table
-from wordgauss.training import train
+from wordgauss.training import check, train
 
 THREADS = 2
 PREPARE = ("--window", 5, "--min-count", 5, "--subsample", 1e-4, "--negatives", 5)
@@ -70,6 +70,7 @@ class Bench:
     lists: Path
     work: Path
     heldout: Path | None
+    _models: dict[tuple, wordgauss.Model] = field(default_factory=dict)
 
     def fresh(self, name: str) -> Path:
         shutil.rmtree(self.work / name, ignore_errors=True)
@@ -111,8 +112,12 @@ class Bench:
         """In this process for one worker, and on Ray for more."""
         engine: Any = "local" if workers == 1 else "ray"
         runtime = wordgauss.Runtime(engine=engine, workers=workers, threads=threads, device="cpu")
-        name = "-".join(map(str, ["model", workers, threads, *options.values()]))
-        return train(self.dataset, self.fresh(name), wordgauss.TrainSettings(**options), runtime)
+        settings = check(wordgauss.TrainSettings(**options), runtime)
+        key = workers, threads, settings
+        if key not in self._models:
+            out = self.fresh(f"model-{len(self._models)}")
+            self._models[key] = train(self.dataset, out, settings, runtime)
+        return self._models[key]
 
     def figures(self, model: wordgauss.Model, kind: str) -> list[dict[str, Any]]:
         return [

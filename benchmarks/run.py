@@ -7,6 +7,7 @@ entailment/*.tsv and context/*.tsv.
 """
 
 import platform
+import traceback
 from pathlib import Path
 from typing import Literal
 
@@ -48,9 +49,16 @@ def main(
     """
     bench = Bench(corpus.resolve(), lists.resolve(), work.resolve(), heldout)
     print(f"{core_count()} cores, {platform.platform()}, Python {platform.python_version()}")
+    failed = []
     for name in suites:
         print(f"\n## {name}\n", flush=True)
-        SUITES[name](bench)
+        try:
+            SUITES[name](bench)
+        except (Exception, SystemExit):  # the others need not wait for gensim again
+            traceback.print_exc()
+            failed.append(name)
+    if failed:
+        raise SystemExit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

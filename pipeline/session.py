@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import tempfile
 import threading
 import zipfile
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ import wordgauss
 from wordgauss.environment import core_count, variables
 from wordgauss.errors import WordgaussError
 from wordgauss.pipeline.java import java_variables
+from wordgauss.scratch import scratch_folder
 
 _SHIPPED = "wordgauss-executor.zip"
 
@@ -82,7 +82,7 @@ def spark_context(master: str | None) -> Iterator[SparkContext]:
         if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit: every setting is the user's
             configuration = SparkConf().setMaster(master) if master else SparkConf()
         else:
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wordgauss-")))
+            scratch = stack.enter_context(scratch_folder())
             master = master or f"local[{core_count()}]"
             environment = java_variables(scratch)
             if _is_local(master):

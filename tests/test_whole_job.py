@@ -33,7 +33,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes_on_other_workers(corpus, tm
         "--dim",
         13,
         "--epochs",
-        300,
+        60,
     ]
     workers = 2 if stop == signal.SIGINT else 1
     first = subprocess.Popen(
@@ -51,7 +51,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes_on_other_workers(corpus, tm
         assert len(processes_marked(mark)) > 3
     finally:
         first.send_signal(stop)
-    wait_for(lambda: first.poll() is not None and not processes_marked(mark), 90)
+    wait_for(lambda: first.poll() is not None and not processes_marked(mark), 45)
     printed = first.stderr.read()
     assert "Traceback" not in printed and "WARN" not in printed and "INFO" not in printed
     if stop == signal.SIGINT:

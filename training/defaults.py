@@ -110,7 +110,7 @@ def _resolve_distribution(given: TrainSettings) -> TrainSettings:
         variance_range = min(variance_range, math.exp(10 / dim))
     elif settings.energy == "w2":
         margin *= variance
-    shrink = math.sqrt(50 / max(dim, 10))
+    shrink = math.sqrt(50 / max(dim, 50))
     settings = _filled(
         settings,
         margin=margin,

@@ -25,7 +25,9 @@ def _pad(column: pa.ChunkedArray, out: np.ndarray) -> None:
 
 
 def decode(table: pa.Table, negatives: int) -> Records:
-    records = Records(*(np.empty((len(table), n), np.int32) for n in (1 + CONTEXTS, negatives)))
+    rows, heads = len(table), 1 + CONTEXTS
+    block = np.empty(rows * (heads + negatives), np.int32)  # large enough for NumPy's huge pages
+    records = Records(*(ids.reshape(rows, -1) for ids in np.split(block, [rows * heads])))
     records.heads[:, 0] = table["word"].to_numpy()
     _pad(table["contexts"], records.heads[:, 1:])
     _pad(table["negatives"], records.negatives)

@@ -14,6 +14,7 @@ from pathlib import Path
 from wordgauss.environment import core_count, variables
 from wordgauss.errors import WordgaussError
 from wordgauss.progress import Reporter
+from wordgauss.scratch import scratch_folder
 from wordgauss.settings import Runtime
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
@@ -33,12 +34,14 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
         reporter.say(f"warning: {cpus} threads on {cores} cores will be slower than fewer")
     # Ray's sockets live here, and a socket's path must be short.
     parent = "/tmp" if len(tempfile.gettempdir()) > 16 else None
-    home = stack.enter_context(tempfile.TemporaryDirectory("", "wg", parent, True))
+    home = str(stack.enter_context(scratch_folder(parent)))
     # Without this file in its home folder, Ray asks the cloud metadata addresses where it is.
     Path(home, "ray_bootstrap_config.yaml").write_text("{}")
     private = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback only
         "GLOO_SOCKET_IFNAME": _LOOPBACK,
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+        "RAY_TRAIN_METRICS_ENABLED": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }

@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from datetime import timedelta
 from typing import TextIO
 
@@ -102,4 +102,6 @@ def chatter_to(path: str) -> Iterator[Reporter]:
             stack.callback(os.dup2, saved, descriptor)
             stack.callback(python_stream.flush)
             os.dup2(log.fileno(), descriptor)
+        stack.enter_context(redirect_stdout(sys.__stdout__))
+        stack.enter_context(redirect_stderr(sys.__stderr__))
         yield Reporter(stream)

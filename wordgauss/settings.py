@@ -32,6 +32,8 @@ def _check(settings: Any, **limits: tuple[float, float]) -> None:
             raise WordgaussError(f"{flag(name)} must be {allowed}, not {value}")
     for field in fields(settings):
         value = getattr(settings, field.name)
+        if isinstance(value, int) and float in (field.type, *get_args(field.type)):
+            object.__setattr__(settings, field.name, float(value))  # 0 and 0.0 are one setting
         kinds = [
             kind for kind in (field.type, *get_args(field.type)) if get_origin(kind) is Literal
         ]

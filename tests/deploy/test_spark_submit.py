@@ -80,5 +80,5 @@ def test_it_still_does_when_an_executor_is_killed_in_mid_stage(cluster, local, t
     executor.kill()
     assert not (tmp_path / "manifest.json").exists()
     assert job.wait(300) == 0, job.log.read_text()
-    assert "Lost executor" in (tmp_path / "prepare.log").read_text()
+    assert "Lost executor" in job.log.read_text()
     assert manifest(tmp_path)["shards"] == expected["shards"]

@@ -74,9 +74,9 @@ def test_two_workers_merge_with_the_interpreted_triton_kernel(tiny, tmp_path):
     pytest.importorskip("triton", reason="Triton exists only for Linux")
     settings = TrainSettings(dim=13, epochs=2)
     model = train(tiny, tmp_path / "triton", settings, replace(TWO, kernel="triton"))
-    alone = train(tiny, tmp_path / "numba", settings, ALONE)
+    numba = train(tiny, tmp_path / "numba", settings, TWO)
     assert model.record["losses"][1] < model.record["losses"][0]
-    assert model.record["losses"] == pytest.approx(alone.record["losses"], rel=0.25)
+    assert model.record["losses"] == pytest.approx(numba.record["losses"], rel=0.02)
 
 
 def test_an_energy_from_the_users_own_program_reaches_the_workers(tiny, tmp_path, monkeypatch):
