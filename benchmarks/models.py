@@ -19,6 +19,7 @@ MODELS = [
     ("word2gm", "el", "spherical"),
     ("word2gm", "l2", "spherical"),
     ("lsa", None, None),
+    ("nnlm", None, None),
 ]
 AMBIGUOUS = ("rock", "bank", "star", "bass", "cell", "plant")
 
@@ -38,7 +39,7 @@ def every_model(bench: Bench) -> None:
     report(bench, "gensim skip-gram", bench.gensim.model, bench.gensim.train_seconds)
     mixtures = {}
     for kind, energy, covariance in MODELS:
-        model = bench.trained(model=kind, energy=energy, covariance=covariance)
+        model = bench.trained(model=kind, energy=energy, covariance=covariance, dim=50)
         report(
             bench,
             " ".join(filter(None, (kind, energy, covariance))),
