@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 import cyclopts
+import estimate
 import language
 import models
 import queries
@@ -32,6 +33,7 @@ SUITES = {
     "nnlm": language.perplexity,
     "workers": workers.quality,
     "scaling": workers.speed,
+    "estimate": estimate.many_gpus,
     "kills": recovery.random_kills,
     "queries": queries.beside_gensim,
 }

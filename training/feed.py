@@ -1,5 +1,6 @@
 """Sample shards, decoded ahead of the kernel and kept in a cache of bounded size."""
 
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
@@ -75,14 +76,16 @@ class Feed:
                 yield number, int(max(start, first) - first), int(min(stop, end) - first)
                 number += 1
 
-    def take(self, ranges: Ranges, epoch: int, upcoming: Ranges) -> list[Records]:
+    def take(self, ranges: Ranges, epoch: int, upcoming: Ranges) -> Iterator[Records]:
         """The records in `ranges`. Reading goes on into `upcoming`, which starts with them."""
-        pieces = list(self._pieces(ranges))
-        wanted = [n for n, _, _ in islice(self._pieces(upcoming), len(pieces) + self._read_ahead)]
-        self._passing = {n: shard for n, shard in self._passing.items() if n in wanted}
-        for number in wanted:
-            self._request(number)
-        return [batch for piece in pieces for batch in self._dealt(*piece, epoch)]
+        ahead = (number for number, _, _ in self._pieces(upcoming))
+        wanted = deque(islice(ahead, self._read_ahead), maxlen=1 + self._read_ahead)
+        for piece in self._pieces(ranges):
+            wanted.extend(islice(ahead, 1))
+            self._passing = {n: shard for n, shard in self._passing.items() if n in wanted}
+            for number in wanted:
+                self._request(number)
+            yield from self._dealt(*piece, epoch)
 
     def _dealt(self, number: int, start: int, stop: int, epoch: int) -> Iterator[Records]:
         """Each epoch pairs a record with another record's negatives, by rotating the shard's."""

@@ -62,9 +62,7 @@ class Merger:
     def __init__(self, table: torch.Tensor, objective: Objective, worker: Worker) -> None:
         self._table, self._objective, self._worker = table, objective, worker
         self._agreed = table.clone()
-        self._pull_per_rate = (
-            PULL * objective.layout.dim / objective.margin
-        )  # the margin sets the scale
+        self._pull_per_rate = PULL * objective.layout.dim / objective.margin  # sets the scale
 
     def merge(self, rows: int, rate: float) -> None:
         """Bring the first `rows` of every replica to one value."""

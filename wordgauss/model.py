@@ -106,10 +106,8 @@ class Model:
     def _ranking(
         self, rows: np.ndarray, scores: np.ndarray, without: list[int], topn: int
     ) -> Ranking:
-        pairs = zip(rows.tolist(), scores.tolist(), strict=True)
-        return [(self.index_to_key[row], score) for row, score in pairs if row not in without][
-            : max(topn, 0)
-        ]
+        kept = np.flatnonzero(~np.isin(rows, without))[: max(topn, 0)]
+        return list(zip(self.vocabulary.at(rows[kept]), scores[kept].tolist(), strict=True))
 
     def similarity(self, first: str, second: str) -> float:
         """The cosine of the means; for mixtures, of the best pair of components."""

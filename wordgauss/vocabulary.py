@@ -11,12 +11,14 @@ from wordgauss.dataset import NO_WORD
 from wordgauss.errors import UnknownWordError
 
 _SUGGESTED_FROM = 100_000  # the most frequent words; searching more takes seconds
+_SCANNED_LOOKUPS = 50  # about as slow together as building the dictionary
 
 
 class Vocabulary:
     def __init__(self, table: pa.Table, tokenizer: str) -> None:
         self._column, self._tokenizer = table["word"], tokenizer
         self.counts: np.ndarray = table["count"].to_numpy()
+        self._lookups = 0
 
     @cached_property
     def words(self) -> list[str]:
@@ -37,9 +39,19 @@ class Vocabulary:
         found, ends = words.take(indices).to_pylist(), lengths.cumsum()
         return [found[end - 1] if n == 1 else None for end, n in zip(ends, lengths, strict=True)]
 
+    def _row_of(self, word: str) -> int | None:
+        self._lookups += 1
+        if self._lookups > _SCANNED_LOOKUPS:
+            return self.rows.get(word)
+        row = self._column.cast(pa.binary()).index(word.encode(errors="surrogatepass")).as_py()
+        return None if row < 0 else row
+
     def find(self, word: str) -> int | None:
-        row = self.rows.get(word)
-        return row if row is not None else self.rows.get(self.normalised([word])[0] or "")
+        row = self._row_of(word)
+        return row if row is not None else self._row_of(self.normalised([word])[0] or "")
+
+    def at(self, rows: np.ndarray) -> list[str]:
+        return self._column.take(rows).to_pylist()
 
     def row(self, word: str) -> int:
         row = self.find(word)

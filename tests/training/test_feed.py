@@ -40,12 +40,12 @@ def test_the_cache_is_bounded_and_a_worker_reads_only_its_share(dataset, monkeyp
     shard_bytes, read = 48 * max(shard.rows for shard in data.shards("samples")), Feed._read
     monkeypatch.setattr(Feed, "_read", lambda self, n: reads.update([n]) or read(self, n))
     feed = Feed(data, 0, 10 * shard_bytes)
-    for epoch in range(2):
-        for step in range(100):
-            cursor = Cursor(epoch, [(0, data.counts["records"])], 2, 100, step)
-            feed.take(cursor.due(1), epoch, cursor.ahead(1))
-            assert len(feed._kept) == 10 or step < 20
-            assert len(feed._kept) + len(feed._passing) <= 10 + READ_AHEAD + 2
+    for epoch, steps in enumerate([100, 1]):  # a step of a part of a shard, and one of many shards
+        for step in range(steps):
+            cursor = Cursor(epoch, [(0, data.counts["records"])], 2, steps, step)
+            for _ in feed.take(cursor.due(1), epoch, cursor.ahead(1)):
+                assert len(feed._kept) + len(feed._passing) <= 10 + READ_AHEAD + 1
+        assert len(feed._kept) == 10
     assert min(reads) >= 31 and Counter(reads.values()) == {1: 10, 2: len(reads) - 10}
 
 

@@ -166,7 +166,8 @@ def test_threads_train_every_record_once():
 
 def test_every_record_of_every_batch_is_trained(make_kernel):
     objective, table = problem("el", Layout(13, "spherical"))
-    batches = records_of(np.random.default_rng(0).permutation(WORDS)[:36].reshape(3, 12)).chunks(2)
+    ids = np.random.default_rng(0).permutation(WORDS)[:36].reshape(3, 12)
+    batches = [records_of(ids[:2]), records_of(ids[2:])]
     expected = table.clone()
     loss = TorchKernel(objective)(expected, batches, 0.1)
     assert make_kernel(objective, 5)(table, batches, 0.1) == pytest.approx(loss, 1e-5)

@@ -1,5 +1,6 @@
 """Kernels: each takes records and updates the table in place."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,9 +13,11 @@ class Records(NamedTuple):
     heads: np.ndarray  # int32 [n, 1 + CONTEXTS]: the word, then its contexts or NO_WORD
     negatives: np.ndarray  # int32 [n, negatives]
 
-    def chunks(self, size: int) -> list["Records"]:
-        starts = range(0, len(self.heads), size)
-        return [Records(self.heads[i : i + size], self.negatives[i : i + size]) for i in starts]
+
+def chunks_of(batches: Iterable[Records], size: int) -> Iterator[Records]:
+    for heads, negatives in batches:
+        for start in range(0, len(heads), size):
+            yield Records(heads[start : start + size], negatives[start : start + size])
 
 
 class Objective(NamedTuple):
@@ -30,5 +33,5 @@ class Objective(NamedTuple):
 
 
 class Kernel(Protocol):
-    def __call__(self, table: torch.Tensor, batches: list[Records], rate: float) -> float:
+    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
         """Train on every record once, and return their summed loss."""

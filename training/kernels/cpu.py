@@ -1,11 +1,13 @@
 """Run the fused CPU loop on several threads, which share the table without locks."""
 
+import threading
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 
-from wordgauss.training.kernels import Objective, Records
+from wordgauss.training.kernels import Objective, Records, chunks_of
 from wordgauss.training.kernels.cpu_loop import HEADS, compiled_loop
 from wordgauss.training.table import aligned_zeros
 
@@ -28,11 +30,14 @@ class NumbaKernel:
         bounds = f32(goal.min_variance), f32(goal.max_variance)
         return self._loop(table, *records, self._scratch[thread], f32(goal.margin), rates, bounds)
 
-    def __call__(self, table: torch.Tensor, batches: list[Records], rate: float) -> float:
-        rows = table.numpy()
-        chunks = iter([chunk for records in batches for chunk in records.chunks(CHUNK_RECORDS)])
+    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
+        rows, chunks, turn = table.numpy(), chunks_of(batches, CHUNK_RECORDS), threading.Lock()
+
+        def next_chunk() -> Records | None:
+            with turn:
+                return next(chunks, None)
 
         def work(thread: int) -> float:
-            return sum(self._run(rows, chunk, rate, thread) for chunk in chunks)
+            return sum(self._run(rows, chunk, rate, thread) for chunk in iter(next_chunk, None))
 
         return work(0) if self._threads == 1 else sum(self._pool.map(work, range(self._threads)))

@@ -1,20 +1,20 @@
 """Feed the fused GPU step: records cross through pinned memory while earlier ones train."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 import triton
 
 from wordgauss.dataset import CONTEXTS
-from wordgauss.training.kernels import Objective, Records
+from wordgauss.training.kernels import Objective, Records, chunks_of
 from wordgauss.training.kernels.gpu_program import compiled_term, train_records
 from wordgauss.training.kernels.terms import FUSED
 
 CHUNK_RECORDS = 2**18
 MAX_PROGRAMS = 4096
-WORDS_PER_PROGRAM = (
-    16  # records in flight do not see each other, so they must be few beside the table
-)
+# Records in flight do not see each other, so they must be few beside the table.
+WORDS_PER_PROGRAM = 16
 _BLOCK_FLOATS_PER_WARP = 1024
 _STAGES = 3
 
@@ -110,9 +110,9 @@ class TritonKernel:
             num_warps=self._warps,
         )
 
-    def __call__(self, table: torch.Tensor, batches: list[Records], rate: float) -> float:
+    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
         self._losses.zero_()
-        for chunk in (chunk for records in batches for chunk in records.chunks(CHUNK_RECORDS)):
+        for chunk in chunks_of(batches, CHUNK_RECORDS):
             heads, negatives = self._upload(chunk)
             self.launch(table, heads, negatives, len(chunk.heads), rate)
         return self._losses.sum().item()

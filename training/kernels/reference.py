@@ -3,11 +3,13 @@
 It also trains what has no fused kernel: full covariances and users' own energies.
 """
 
+from collections.abc import Iterable
+
 import torch
 
 from wordgauss.dataset import NO_WORD
 from wordgauss.energies import ENERGIES
-from wordgauss.training.kernels import Objective, Records
+from wordgauss.training.kernels import Objective, Records, chunks_of
 from wordgauss.training.table import density_of
 
 BATCH_RECORDS = 1024
@@ -72,11 +74,9 @@ class TorchKernel:
     def __init__(self, objective: Objective, batch_records: int = BATCH_RECORDS) -> None:
         self._objective, self._batch_records = objective, batch_records
 
-    def __call__(self, table: torch.Tensor, batches: list[Records], rate: float) -> float:
+    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
         total = torch.zeros((), dtype=torch.float64, device=table.device)
-        for chunk in (
-            chunk for records in batches for chunk in records.chunks(self._batch_records)
-        ):
+        for chunk in chunks_of(batches, self._batch_records):
             heads, negatives = (torch.from_numpy(ids).to(table.device) for ids in chunk)
             total += step(self._objective, table, heads, negatives, rate)
         return total.item()

@@ -54,12 +54,7 @@ def png_image(scene: Scene) -> bytes:
         centre, fill = tuple(shape.centre), (shape.colour, 0.05 + 0.15 * shape.weight)
         axes.add_patch(Ellipse(centre, 2 * long, 2 * short, angle=angle, fc=fill, ec=shape.colour))
         axes.plot(*centre, ".", color=shape.colour)
-        style: dict = {
-            "ha": "center",
-            "color": shape.colour,
-            "family": families,
-            "parse_math": False,
-        }
+        style: dict = {"color": shape.colour, "family": families, "parse_math": False}
         label = axes.annotate(
             shape.label, centre, (0, 0), ha="center", textcoords="offset points", **style
         )
