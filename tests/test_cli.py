@@ -2,12 +2,14 @@ import json
 import os
 import pty
 import sys
+from dataclasses import asdict, fields
 
 import pytest
 from support import random_model, run, stored
 
-from wordgauss import PRESETS, progress
+from wordgauss import PRESETS, Runtime, progress
 from wordgauss.cli import build_app
+from wordgauss.cli.jobs import RunSettings
 from wordgauss.progress import Reporter
 
 
@@ -66,9 +68,34 @@ def test_flags_win_over_the_config_file_which_wins_over_the_preset(tmp_path):
     options = parsed("run", "corpus", "--config", config, "--dim", 4)
     settings = options["settings"]
     assert (settings.dim, settings.epochs, settings.min_count, settings.margin) == (4, 9, 2, 0.25)
-    assert settings.energy == PRESETS["entailment"]["energy"]
+    assert PRESETS["entailment"].items() <= asdict(settings).items()
     assert options["output"].overwrite and options["runtime"].workers == 3
     assert parsed("prepare", "corpus", "--config", config)["settings"].min_count == 2
+
+
+def test_the_config_file_reaches_every_option(tmp_path):
+    words = {
+        **dict.fromkeys(["text_column", "energy", "energy_file", "init_from", "address"], "x"),
+        "tokenizer": "whitespace",
+        "encoding": "cp932",
+        "model": "nnlm",
+        "covariance": "full",
+        "breadth": "information",
+        "softmax": "full",
+        "device": "cpu",
+        "kernel": "torch",
+        "skip_undecodable": True,
+        "separate_contexts": True,
+        "engine": "ray",
+        "subsample": 0.25,
+        "negative_power": 0.25,
+    }
+    names = [field.name for kind in (RunSettings, Runtime) for field in fields(kind)]
+    wanted = dict.fromkeys(names, 7) | words
+    lines = [f"{name} = {json.dumps(value)}" for name, value in wanted.items()]
+    (tmp_path / "a.toml").write_text("\n".join(lines))
+    options = parsed("run", "corpus", "--out", "o", "--config", tmp_path / "a.toml")
+    assert asdict(options["settings"]) | asdict(options["runtime"]) == wanted
 
 
 @pytest.mark.parametrize(

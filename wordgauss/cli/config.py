@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cyclopts import App, ArgumentCollection
-from cyclopts.config import Dict
+from cyclopts.argument import update_argument_collection
 
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings, flag
@@ -44,9 +44,8 @@ def stored_options(app: App, commands: tuple[str, ...], arguments: ArgumentColle
     merged = PRESETS.get(preset or "", {}) | options
     as_flags = {flag(name)[2:]: str(value) for name, value in merged.items()}
     source = given.get("--config", "the preset")
-    Dict(as_flags, allow_unknown=True, use_commands_as_keys=False, source=source)(
-        app, commands, arguments
-    )
+    # Not cyclopts.config.Dict, which drops an option that has a command's name, such as breadth.
+    update_argument_collection(as_flags, source, arguments, root_keys=(), allow_unknown=True)
     for argument in arguments:  # cyclopts would round a fraction without a word
         if argument.hint in (int, int | None):
             for token in argument.tokens:
