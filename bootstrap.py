@@ -18,7 +18,7 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = str(ENVIRONMENT / "bin" / "python")
 ACTIONS = {
     "demo": ("demo", [str(ENVIRONMENT / "bin" / "wordgauss"), "demo"]),
-    "test": ("dev", [PYTHON, "-m", "pytest"]),
+    "test": ("dev", [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile"]),
     "install": ("dev", []),
 }
 

@@ -3,6 +3,7 @@ import os
 import pty
 import sys
 from dataclasses import asdict, fields
+from types import SimpleNamespace
 
 import pytest
 from support import random_model, run, stored
@@ -116,7 +117,17 @@ def test_a_bad_config_file_gets_one_line(refusal, tmp_path, content, message):
 
 def test_the_base_install_answers_queries_and_says_what_training_needs(tmp_path):
     extras = ["torch", "ray", "pyspark", "numba", "matplotlib", "pandas"]
-    program = f"import sys; sys.modules.update(dict.fromkeys({extras})); import wordgauss.__main__"
+    program = f"""
+import sys
+from importlib.machinery import PathFinder
+
+class WithoutExtras(PathFinder):
+    def find_spec(name, *where):
+        return None if name in {extras} else PathFinder.find_spec(name, *where)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = WithoutExtras
+import wordgauss.__main__
+"""
     bare = sys.executable, "-c", program
     assert (
         len(run(*bare, "neighbors", stored(random_model(), tmp_path), "w1").stdout.splitlines())
@@ -147,3 +158,12 @@ def test_progress_is_lines_in_a_log_and_a_bar_on_a_terminal(capsys, monkeypatch)
             shown += os.read(screen, 2**16)
     os.close(screen)
     assert "━".encode() in shown and b"50%  1,234,567 words/s" in shown
+
+
+def test_time_left_forgets_the_wait_for_a_replaced_worker(capsys, monkeypatch):
+    clock = iter([0, 10, 20, 500, 510, 510])
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    with Reporter().stage("training") as stage:
+        for fraction in (0.1, 0.6, 0.5, 0.6):
+            stage.update(fraction)
+    assert "60%  0:00:40 left\ntraining: 100%" in capsys.readouterr().err

@@ -25,13 +25,16 @@ class Stage:
         self._task = bar.add_task(name, total=1, status="") if bar else None
         self._started = self._last_line = time.monotonic()
         self._first: tuple[float, float] | None = None  # a resumed stage starts above zero
+        self._fraction = 0.0
         self._figures: list[str] = []
 
     def update(
         self, fraction: float, words_per_second: float | None = None, loss: float | None = None
     ) -> None:
         now = time.monotonic()
-        self._first = self._first or (now, fraction)
+        if self._first is None or fraction < self._fraction:  # or went back to a checkpoint
+            self._first = now, fraction
+        self._fraction = fraction
         self._figures = [f"{words_per_second:,.0f} words/s"] if words_per_second else []
         self._figures += [f"loss {loss:.4g}"] if loss is not None else []
         status = [f"{fraction:4.0%}", *self._figures]
