@@ -16,6 +16,7 @@ import psutil
 import pyarrow as pa
 
 import wordgauss
+from wordgauss.dataset import Dataset
 from wordgauss.embeddings import embedding_table
 from wordgauss.training import check, train
 
@@ -112,7 +113,7 @@ class Bench:
         """In this process for one worker, and on Ray for more."""
         engine: Any = "local" if workers == 1 else "ray"
         runtime = wordgauss.Runtime(engine=engine, workers=workers, threads=threads, device="cpu")
-        settings = check(wordgauss.TrainSettings(**options), runtime)
+        settings = check(wordgauss.TrainSettings(**options), runtime, Dataset.open(self.dataset))
         key = workers, threads, settings
         if key not in self._models:
             out = self.fresh(f"model-{len(self._models)}")
