@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    return re.findall(r"^```(sh|console|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 def commands(code):
@@ -46,7 +46,7 @@ def test_every_documented_command_parses():
         command
         for page in PAGES
         for kind, code in examples(page)
-        if kind == "sh"
+        if kind != "python"
         for command in commands(code)
     ]
     assert len(found) > 15

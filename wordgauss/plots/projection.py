@@ -82,4 +82,4 @@ def project(model: Model, words: Sequence[str], deviations: float | None = None)
         extent = np.ptp([shape.centre for shape in shapes], axis=0).max()
         typical = np.median([shape.outline(1)[0] for shape in shapes])
         deviations = float(f"{min(1, 0.4 * extent / math.sqrt(len(shapes)) / typical):.1g}") or 1
-    return Scene(shapes, deviations, f"{caption} Outlines at {deviations:g} standard deviations.")
+    return Scene(shapes, deviations, f"{caption} Outlines at {deviations:g}σ.")
