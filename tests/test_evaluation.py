@@ -126,6 +126,7 @@ def test_differently_saved_lists_score_alike(tmp_path, text):
     [
         (CLEAN.encode() + b"w1\tw2\thigh\n", "line 5: expected a number"),
         (CLEAN.encode() + b"w1\tw2\n", "line 5"),
+        (CLEAN.encode() + b"Total\t\t9\n", "line 5: expected two words"),
         (CLEAN.encode("utf-16"), "--encoding"),
         (b"# nothing\n", "no rows"),
         (b"this is only some prose\nand so is this line here\n", "not a word list"),

@@ -48,6 +48,20 @@ def test_differently_saved_copies_read_alike(tmp_path, name, text):
         assert read(tmp_path, f"{name}.{suffix}", pack(data[:9]) + pack(data[9:]))[0] == LINES
 
 
+@pytest.mark.parametrize("mark", ",;\t")
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+def test_the_header_tells_the_delimiter(tmp_path, name, mark):
+    text = '\n|\nid|"body"\n1|one café\n2|"two, ""quoted"""\n3|three 猫\n'.replace("|", mark)
+    assert read(tmp_path, name, text)[0] == LINES
+    with pytest.raises(WordgaussError, match="one of: 'id', 'body'"):
+        read(tmp_path, name, text, text_column="other")
+
+
+def test_a_lone_column_keeps_other_marks_as_text(tmp_path):
+    assert read(tmp_path, "a.csv", "body\none; two\n")[0] == ["one; two"]
+    assert read(tmp_path, "a.tsv", "body\none, two\n")[0] == ["one, two"]
+
+
 def test_parquet_holds_text_or_tokens(tmp_path):
     for column in (LINES, [line.split() for line in LINES], pa.array(LINES).dictionary_encode()):
         sink = pa.BufferOutputStream()

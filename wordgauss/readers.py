@@ -8,6 +8,7 @@ import codecs
 import csv
 import gzip
 import io
+import itertools
 import json
 import lzma
 import re
@@ -128,9 +129,23 @@ def _json_rows(file: Location, lines: Iterator[str], column: str) -> Rows:
         column_position(file, column, list(keys))
 
 
+def _delimiter(header: str, column: str, usual: str) -> str:
+    """Spreadsheets in many countries write semicolons. The header tells which mark is in use."""
+
+    def fit(mark: str) -> tuple[bool, int]:
+        names = [name.strip() for name in next(csv.reader([header], delimiter=mark), [])]
+        return column in names, len(names)
+
+    return max(usual + ",;\t", key=fit)
+
+
 def _delimited_rows(file: Location, lines: Iterator[str], column: str) -> Rows:
     csv.field_size_limit(MAX_LINE)
-    reader = csv.reader(lines, "excel-tab" if _format_of(file) == "tsv" else "excel", strict=True)
+    lines, ahead = itertools.tee(lines)
+    first = next((line for line in ahead if line.strip(' ",;\t\n')), "")
+    del ahead  # or tee would keep every line for it
+    mark = _delimiter(first, column, "\t" if _format_of(file) == "tsv" else ",")
+    reader = csv.reader(lines, delimiter=mark, strict=True)
     try:
         rows = (row for row in reader if any(cell.strip() for cell in row))
         header = [name.strip() for name in next(rows, [column])]

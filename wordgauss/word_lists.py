@@ -107,6 +107,7 @@ def parse_list(name: object, lines: list[str], task: Task | None) -> WordList:
     for row in rows:
         score = _number(row.cells[column]) if column < len(row.cells) else None
         check(score is not None, row, f"a number in column {column + 1}")
+        check(found == "context" or all(row.cells[:2]), row, "two words")
         gold.append(score or 0.0)
     if found == "context":
         contexts = []
