@@ -75,7 +75,8 @@ def test_it_still_does_when_an_executor_is_killed_in_mid_stage(cluster, local, t
     (submit, workers), (corpus, expected) = cluster, local
     job = submit(corpus, "--out", tmp_path, "--subsample", 0)
     wait_for(lambda: any(tmp_path.glob("samples/part-*")) or job.poll(), 240)
-    [executor] = psutil.Process(workers[0].pid).children()
+    # The newest, since an earlier job's executor may still be on its way out.
+    executor = max(psutil.Process(workers[0].pid).children(), key=psutil.Process.create_time)
     assert "-Xmx777M" in executor.cmdline()  # the user's own setting
     executor.kill()
     assert not (tmp_path / "manifest.json").exists()
