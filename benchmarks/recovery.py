@@ -19,6 +19,7 @@ _CORPUS_BYTES = 10**7
 def _start(dataset: Path, out: Path) -> tuple[subprocess.Popen, list[int]]:
     """The driver, once its workers have started, and their process ids."""
     options = "--workers", "2", "--threads", "1", "--checkpoint-seconds", "0.2", "--device", "cpu"
+    options += "--epochs", "30"  # long enough for most kills to fall between checkpoints
     (out / "train.log").write_text("")
     driver = subprocess.Popen(
         [*WORDGAUSS, "train", dataset, "--out", out, *options], stderr=subprocess.DEVNULL

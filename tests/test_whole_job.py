@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import uuid
 
 import psutil
@@ -67,3 +68,19 @@ def test_a_stopped_run_leaves_no_process_and_resumes_on_other_workers(corpus, tm
         ][:5]
         == "music"
     )
+
+
+def test_one_program_can_start_a_private_ray_twice():
+    program = """
+from wordgauss import Runtime
+from wordgauss.progress import Reporter
+from wordgauss.training.ray_setup import ray_cluster
+
+for number in (1, 2):
+    with ray_cluster(Runtime(), Reporter()):
+        import ray
+
+        print("answer", ray.get(ray.remote(lambda n: 10 * n).remote(number)))
+"""
+    printed = run(sys.executable, "-c", program).stdout
+    assert "answer 10" in printed and "answer 20" in printed

@@ -27,6 +27,14 @@ _OBJECT_STORE_BYTES = 2**27  # samples never pass through it
 _CONNECT_SECONDS = 20
 
 
+def _reload_credentials() -> None:
+    """Ray reads its token once a process, but each private Ray has a new one."""
+    from ray._raylet import AuthenticationTokenLoader, Config
+
+    Config.initialize("")  # first, or a thread that is still closing asks for the dropped token
+    AuthenticationTokenLoader.instance().reset_cache()
+
+
 def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> None:
     cores = core_count()
     cpus = max(cores, runtime.workers * (runtime.threads or 1))
@@ -45,9 +53,11 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
+    stack.callback(_reload_credentials)
     stack.enter_context(variables(private))
     import ray
 
+    _reload_credentials()
     real_home = {"HOME": str(Path.home())}  # workers need it for credentials
     stack.callback(ray.shutdown)
     with variables({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
