@@ -29,7 +29,7 @@ _CONNECT_SECONDS = 20
 
 def _reload_credentials() -> None:
     """Ray reads its token once a process, but each private Ray has a new one."""
-    from ray._raylet import AuthenticationTokenLoader, Config
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
     Config.initialize("")  # first, or a thread that is still closing asks for the dropped token
     AuthenticationTokenLoader.instance().reset_cache()
