@@ -11,7 +11,7 @@ from wordgauss.dataset import Dataset, read_shard
 from wordgauss.training import check
 from wordgauss.training.defaults import objective_of, start_of
 from wordgauss.training.feed import decode
-from wordgauss.training.merge import Merger, schedule_for
+from wordgauss.training.merge import Merger, default_merges, schedule_for
 from wordgauss.training.plan import Worker
 from wordgauss.training.table import new_table
 
@@ -49,7 +49,8 @@ def many_gpus(bench: Bench) -> None:
     header("GPUs", "merges", "of all rows", "GB reduced", "training, s", *BUS_BYTES_PER_SECOND)
     epochs, records = settings.epochs or 0, int(CORPUS_WORDS * records_per_word)
     for gpus in (8, 16, 32, 64):
-        rounds, steps = schedule = schedule_for(records, VOCABULARY, epochs, gpus, None)
+        wanted = default_merges(objective.energy, gpus)
+        rounds, steps = schedule = schedule_for(records, VOCABULARY, epochs, gpus, wanted)
         rows = sum(schedule.rows_to_merge(step + 1, VOCABULARY) for step in range(steps))
         reduced = epochs * rounds * rows * table[0].nbytes
         training = epochs * CORPUS_WORDS / gpus / GPU_WORDS_PER_SECOND

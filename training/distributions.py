@@ -11,7 +11,7 @@ from wordgauss.training.defaults import mean_rate_of, objective_of, start_of
 from wordgauss.training.feed import Feed
 from wordgauss.training.information import with_information_variances
 from wordgauss.training.kernels.choice import make_kernel
-from wordgauss.training.merge import Merger, schedule_for
+from wordgauss.training.merge import Merger, default_merges, schedule_for
 from wordgauss.training.plan import Plan, State, Worker
 from wordgauss.training.shares import Cursor, size_of
 from wordgauss.training.table import density_of, new_table
@@ -24,8 +24,9 @@ class DistributionLearner:
         settings, dataset = plan.settings, plan.dataset
         self._objective = objective = objective_of(settings)
         self._records = dataset.counts["records"]
+        merges = plan.runtime.merges or default_merges(settings.energy, worker.peers)
         self._schedule = schedule_for(
-            self._records, plan.words, settings.epochs, worker.peers, plan.runtime.merges
+            self._records, plan.words, settings.epochs, worker.peers, merges
         )
         self._cursor = self._start_of_epoch(0)
         self._kernel = make_kernel(

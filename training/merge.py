@@ -12,7 +12,7 @@ STEP_RECORDS = 2**18  # of a lone worker
 MIN_STEPS = 200  # in a lone worker's run; the rate falls between steps
 ROUND_RECORDS, ROUND_RECORDS_PER_WORD = 2**23, 16  # the larger bounds the wait for a checkpoint
 BLOCK_FLOATS = 2**22
-PULL = 0.27  # fitted with the el energy on 2 and 8 workers; half of it scores nearly as well
+PULL = 0.18  # fitted with el, kl and l2 on 8 workers
 
 
 class Schedule(NamedTuple):
@@ -27,12 +27,15 @@ class Schedule(NamedTuple):
         return math.ceil(rows * (interval / self.steps_per_round) ** 2)
 
 
-def schedule_for(
-    records: int, words: int, epochs: int, workers: int, merges: int | None
-) -> Schedule:
+def default_merges(energy: str, workers: int) -> float:
+    """Merges of the whole table in a run. The other energies lose a point or two with el's."""
+    return (10 if energy == "el" else 28) * math.sqrt(workers)
+
+
+def schedule_for(records: int, words: int, epochs: int, workers: int, merges: float) -> Schedule:
     if workers == 1:
         return Schedule(max(math.ceil(records / STEP_RECORDS), math.ceil(MIN_STEPS / epochs)), 1)
-    for_quality = (merges or 10 * math.sqrt(workers)) / epochs
+    for_quality = merges / epochs
     for_size = records / workers / max(ROUND_RECORDS, ROUND_RECORDS_PER_WORD * words)
     rounds = math.ceil(max(for_quality, for_size))
     # The most frequent rows merge 10 to 20 times as often as quality asks of the whole table.
@@ -72,20 +75,24 @@ class Merger:
             self._merge_block(self._table[part], self._agreed[part], rate * self._pull_per_rate)
 
     def _merge_block(self, own: torch.Tensor, agreed: torch.Tensor, pull: float) -> None:
-        layout, _, _, _, _, low, high = self._objective
+        layout, energy, _, _, _, low, high = self._objective
+        variances = slice(layout.variance, layout.variance + layout.variance_count)
         change = own.sub_(agreed)
         change[..., layout.touches] = change[..., layout.mean_squares] != 0
         self._worker.all_reduce(change)
         squares = slice(layout.mean_squares, layout.touches)
         summed_squares = agreed[..., squares] + change[..., squares]
+        touches = change[..., layout.touches].clamp(min=1)
         share = share_of_change(
             agreed[..., layout.mean_squares].contiguous(),
             change[..., layout.mean_squares].contiguous(),
-            change[..., layout.touches].clamp(min=1),
+            touches,
             pull,
         )
+        if energy == "l2":  # its variances settle at once, so more than their mean overshoots
+            change[..., variances] /= (touches * share)[..., None]
         agreed.addcmul_(change, share[..., None])
         agreed[..., squares] = summed_squares
         agreed[..., layout.touches] = 0
-        agreed[..., layout.variance : layout.variance + layout.variance_count].clamp_(low, high)
+        agreed[..., variances].clamp_(low, high)
         own.copy_(agreed)

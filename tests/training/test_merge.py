@@ -1,9 +1,13 @@
 import pytest
 import torch
 
-from wordgauss import Runtime, WordgaussError
-from wordgauss.training.merge import Schedule, share_of_change
+from wordgauss import Runtime, TrainSettings, WordgaussError
+from wordgauss.training import check
+from wordgauss.training.defaults import objective_of, start_of
+from wordgauss.training.merge import Merger, Schedule, share_of_change
 from wordgauss.training.placement import Placement, place
+from wordgauss.training.plan import Worker
+from wordgauss.training.table import new_table
 
 
 def test_small_moves_add_up_and_arrivals_are_averaged():
@@ -14,6 +18,20 @@ def test_small_moves_add_up_and_arrivals_are_averaged():
     assert share(1e6, 8, pull=1) == pytest.approx(1 / 8)
     assert 1 / 8 < share(40, 8, pull=1) < 1
     assert share(40, 1, pull=1) == share(0, 1, pull=1) == 1
+
+
+@pytest.mark.parametrize(("energy", "variance_moves"), [("el", 8), ("l2", 1)])
+def test_small_moves_of_variances_add_up_except_under_l2(energy, variance_moves):
+    settings = check(TrainSettings(energy=energy, covariance="diagonal", dim=3), Runtime())
+    objective = objective_of(settings)
+    layout, table = objective.layout, new_table(objective.layout, 2, start_of(settings), 0)
+    eight_alike = Worker(torch.device("cpu"), 1, 0, 8, lambda tensor: tensor.mul_(8))
+    merger, before = Merger(table, objective, eight_alike), table.clone()
+    table[0, 0, [0, layout.variance + 2, layout.mean_squares]] += 1e-3
+    merger.merge(2, rate=1e-3)
+    moves = (table - before)[0, 0, [0, layout.variance + 2]] / 1e-3
+    assert moves.tolist() == pytest.approx([8, variance_moves], rel=0.01)
+    assert table[1].equal(before[1])
 
 
 def test_frequent_rows_merge_more_often_and_all_rows_after_a_round():
