@@ -15,6 +15,8 @@ from wordgauss.training import check
 from wordgauss.training.loop import run_worker
 from wordgauss.training.plan import Plan, Worker
 
+OTHERS = [("word2gauss", "kl"), ("word2gauss", "l2"), ("word2gm", "el"), ("word2gm", "l2")]
+
 
 def replayed(bench: Bench, count: int) -> wordgauss.Model:
     """The real loop and merges, with threads for workers and a sum for the all-reduce."""
@@ -52,18 +54,17 @@ def quality(bench: Bench) -> None:
     row("el, three seeds", 2, f"{two:.2f}", f"{alone:.2f}")
     row("el", 8, bench.score(bench.trained(8, 1)), alone)
     row("el", "32, replayed", bench.score(replayed(bench, 32)), alone)
-    for options in ({"energy": "kl"}, {"energy": "l2"}, {"model": "word2gm"}):
-        row(
-            *options.values(),
-            8,
-            *(bench.score(bench.trained(*on, **options)) for on in ((8, 1), ())),
-        )
+    for model, energy in OTHERS:
+        on_eight, on_one = (bench.trained(*on, model=model, energy=energy) for on in ((8, 1), ()))
+        row(f"{model} {energy}", 8, bench.score(on_eight), bench.score(on_one))
 
 
 def speed(bench: Bench) -> None:
-    header("epochs", "one worker, s", "two workers, s", "ratio")
-    for epochs in (5, 40):
-        one, two = (
-            bench.trained(count, 1, epochs=epochs).record["train_seconds"] for count in (1, 2)
-        )
-        row(epochs, one, two, f"{one / two:.2f}")
+    header("epochs", "runs", "one worker, s", "two workers, s", "ratio")
+    for epochs, runs in ((5, 3), (40, 1)):  # short runs are noisy, so take their median
+        seconds = [
+            [bench.trained(n, 1, epochs=epochs, seed=seed).record["train_seconds"] for n in (1, 2)]
+            for seed in range(runs)
+        ]
+        one, two = np.median(seconds, axis=0)
+        row(epochs, runs, one, two, f"{one / two:.2f}")

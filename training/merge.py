@@ -12,7 +12,7 @@ STEP_RECORDS = 2**18  # of a lone worker
 MIN_STEPS = 200  # in a lone worker's run; the rate falls between steps
 ROUND_RECORDS, ROUND_RECORDS_PER_WORD = 2**23, 16  # the larger bounds the wait for a checkpoint
 BLOCK_FLOATS = 2**22
-PULL = 0.18  # fitted with el, kl and l2 on 8 workers
+PULL = 0.18  # for each component; fitted with el, kl, l2 and mixtures of two on 8 workers
 
 
 class Schedule(NamedTuple):
@@ -65,7 +65,8 @@ class Merger:
     def __init__(self, table: torch.Tensor, objective: Objective, worker: Worker) -> None:
         self._table, self._objective, self._worker = table, objective, worker
         self._agreed = table.clone()
-        self._pull_per_rate = PULL * objective.layout.dim / objective.margin  # sets the scale
+        layout = objective.layout
+        self._pull_per_rate = PULL * layout.components * layout.dim / objective.margin
 
     def merge(self, rows: int, rate: float) -> None:
         """Bring the first `rows` of every replica to one value."""
