@@ -5,8 +5,8 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +14,7 @@ import ray
 import ray.train
 import ray.train.torch
 import torch
-from ray.util.queue import Empty, Queue
+from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from wordgauss.errors import WordgaussError
@@ -131,6 +131,15 @@ def _in_background(function: Callable[[], Any]) -> Future:
     return outcome
 
 
+def _letters(mailbox: Queue, fitting: Future) -> Iterator[tuple[str, Any]]:
+    """What the workers post, until the run ends. A `get` that times out costs more than asking."""
+    is_done = False
+    while not is_done:
+        is_done = bool(wait([fitting], timeout=0.25).done)
+        if size := mailbox.size():
+            yield from mailbox.get_nowait_batch(size)
+
+
 def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter, log: str) -> None:
     placement = _placement(plan, reporter)
     _check_nodes_share_files(plan)
@@ -139,14 +148,7 @@ def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     mailbox = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
     fitting, starts = _in_background(trainer_for(plan, placement, mailbox).fit), 0
-    while True:
-        was_done = fitting.done()
-        try:
-            kind, content = mailbox.get(timeout=0.2)
-        except Empty:
-            if was_done:
-                break
-            continue
+    for kind, content in _letters(mailbox, fitting):
         if kind == "refusal":
             raise WordgaussError(content)
         if kind == "metrics":

@@ -21,7 +21,7 @@ _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1",  # every report waits for the next check
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # the end of a run waits for the next check
 }
 _OBJECT_STORE_BYTES = 2**27  # samples never pass through it
 _CONNECT_SECONDS = 20
