@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from harness import Bench, header, row
+from harness import Bench, command, header, row
 
 import wordgauss
 from wordgauss.dataset import Dataset
@@ -60,11 +60,23 @@ def quality(bench: Bench) -> None:
 
 
 def speed(bench: Bench) -> None:
-    header("epochs", "runs", "one worker, s", "two workers, s", "ratio")
+    """Two one-worker runs side by side never merge, so they show what the cores allow."""
+
+    def seconds(workers: int, epochs: int, seed: int, engine: str = "ray", name: str = "a") -> Any:
+        out = bench.fresh(name)
+        shape = "--workers", workers, "--threads", 1, "--engine", engine, "--device", "cpu"
+        command("train", bench.dataset, "--out", out, *shape, "--epochs", epochs, "--seed", seed)
+        return wordgauss.load(out).record["train_seconds"]
+
+    def side_by_side(epochs: int, seed: int) -> Any:
+        with ThreadPoolExecutor(2) as pool:
+            return max(pool.map(lambda name: seconds(1, epochs, seed, "local", name), "ab"))
+
+    header("epochs", "runs", "one worker, s", "two workers, s", "ratio", "ratio with no merging")
     for epochs, runs in ((5, 3), (40, 1)):  # short runs are noisy, so take their median
-        seconds = [
-            [bench.trained(n, 1, epochs=epochs, seed=seed).record["train_seconds"] for n in (1, 2)]
+        times = [
+            (seconds(1, epochs, seed), seconds(2, epochs, seed), side_by_side(epochs, seed))
             for seed in range(runs)
         ]
-        one, two = np.median(seconds, axis=0)
-        row(epochs, runs, one, two, f"{one / two:.2f}")
+        one, two, apart = np.median(times, axis=0)
+        row(epochs, runs, one, two, f"{one / two:.2f}", f"{2 * one / apart:.2f}")
