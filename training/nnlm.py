@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from llvmlite.binding import get_host_cpu_features
 from torch.nn.parallel import DistributedDataParallel
 
 from wordgauss.dataset import flat_ids, read_shard
@@ -22,6 +23,7 @@ from wordgauss.training.plan import Plan, State, Worker
 SAMPLES = 512
 MIXED_SHARDS = 4  # shuffled together
 ROUND_STEPS = 16
+MIXED_ACTIVATIONS = 2**16  # in a batch; with fewer, a CPU saves too little to give up precision
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 _SHARD_ORDER, _POSITION_ORDER, _CANDIDATES = 0, 1, 2
 
@@ -30,6 +32,14 @@ def class_counts(plan: Plan) -> np.ndarray:
     """How often each word, the unknown word and the line's end are predicted, at least once."""
     counts, totals = plan.dataset.vocabulary()["count"].to_numpy(), plan.dataset.counts
     return np.append(counts, [totals["tokens"] - counts.sum(), totals["lines"]]).clip(min=1)
+
+
+def uses_bfloat16(settings: Any, device: torch.device) -> bool:
+    """Whether products are in mixed precision. A CPU that emulates it would be slower."""
+    if device.type == "cuda":
+        return True
+    is_large = settings.batch_size * settings.hidden >= MIXED_ACTIVATIONS
+    return is_large and get_host_cpu_features().get("avx512bf16", False)
 
 
 class LanguageLearner:
@@ -41,6 +51,7 @@ class LanguageLearner:
         chances = counts**0.75 / (counts**0.75).sum()
         self._cumulative, self._log_expected = chances.cumsum(), np.log(SAMPLES * chances)
         self._is_sampled = settings.softmax == "sampled"
+        self._is_mixed = uses_bfloat16(settings, device)
 
         inputs = min(classes, settings.batch_size * (settings.order - 1))
         outputs = min(classes, settings.batch_size + SAMPLES) if self._is_sampled else classes
@@ -141,8 +152,7 @@ class LanguageLearner:
             torch.index_select(table, 0, ids, out=active[: len(ids)])
 
         own = slice(worker.rank, None, worker.peers)
-        is_cuda = worker.device.type == "cuda"
-        with torch.autocast(worker.device.type, torch.bfloat16, enabled=is_cuda):
+        with torch.autocast(worker.device.type, torch.bfloat16, enabled=self._is_mixed):
             own_histories = self._on_device(histories.reshape(size, -1)[own])
             loss = self._network(own_histories, self._on_device(targets[own]), candidates)
         self._optimiser.zero_grad()

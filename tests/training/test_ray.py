@@ -17,7 +17,7 @@ from wordgauss.dataset import Dataset
 from wordgauss.pipeline import prepare
 from wordgauss.progress import Reporter
 from wordgauss.storage import Location
-from wordgauss.training import train
+from wordgauss.training import nnlm, train
 from wordgauss.training.placement import place
 from wordgauss.training.plan import Plan
 from wordgauss.training.ray_setup import ray_cluster
@@ -67,6 +67,20 @@ def test_nnlm_on_two_workers_has_one_workers_losses(dataset, tmp_path):
         train(dataset, tmp_path / "2", settings, TWO),
     )
     assert two.record["losses"] == pytest.approx(one.record["losses"], rel=1e-5)
+
+
+def test_nnlm_in_mixed_precision_has_the_losses_of_full_precision(dataset, tmp_path, monkeypatch):
+    settings = TrainSettings(model="nnlm", dim=8, hidden=256, epochs=2, batch_size=256)
+    if not nnlm.uses_bfloat16(settings, torch.device("cpu")):
+        pytest.skip("this CPU has no bfloat16 instructions")
+    one, two = (train(dataset, tmp_path / str(on.workers), settings, on) for on in (ALONE, TWO))
+    monkeypatch.setattr(nnlm, "MIXED_ACTIVATIONS", float("inf"))
+    full = train(dataset, tmp_path / "full", settings, ALONE).record["losses"]
+    assert one.record["losses"] != full
+    for mixed in (one, two):
+        assert mixed.record["losses"] == pytest.approx(
+            full, rel=torch.finfo(torch.bfloat16).eps / 8
+        )
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="the interpreter is off where there is a GPU")

@@ -12,6 +12,7 @@ from wordgauss.training import checkpoint, train
 EVERY_ROUND = Runtime(engine="local", threads=1, device="cpu", checkpoint_seconds=0)
 GAUSS = TrainSettings(dim=13, epochs=2)
 NNLM = TrainSettings(model="nnlm", dim=8, hidden=16, epochs=2, softmax="sampled", batch_size=64)
+MIXED_NNLM = replace(NNLM, hidden=256, batch_size=256)  # in bfloat16, where the CPU has it
 
 
 @pytest.fixture
@@ -32,7 +33,9 @@ def interrupted(dataset, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize(("settings", "stops"), [(GAUSS, (1, 99, 37)), (NNLM, (3, 11, 4))])
+@pytest.mark.parametrize(
+    ("settings", "stops"), [(GAUSS, (1, 99, 37)), (NNLM, (3, 11, 4)), (MIXED_NNLM, (2, 3))]
+)
 def test_resuming_gives_the_unbroken_runs_bits(dataset, interrupted, tmp_path, settings, stops):
     rarely = replace(EVERY_ROUND, checkpoint_seconds=300)
     whole = train(dataset, tmp_path / "whole", settings, rarely)
