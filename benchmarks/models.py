@@ -37,33 +37,36 @@ def report_header() -> None:
 def every_model(bench: Bench) -> None:
     report_header()
     report(bench, "gensim skip-gram", bench.gensim.model, bench.gensim.train_seconds)
-    mixtures = {}
     for kind, energy, covariance in MODELS:
         model = bench.trained(model=kind, energy=energy, covariance=covariance, dim=50)
-        report(
-            bench,
-            " ".join(filter(None, (kind, energy, covariance))),
-            model,
-            model.record["train_seconds"],
+        name = " ".join(filter(None, (kind, energy, covariance)))
+        report(bench, name, model, model.record["train_seconds"])
+
+
+def senses(bench: Bench) -> None:
+    models = {"word2gauss el": bench.trained()} | {
+        f"word2gm {energy}, K = {k}": bench.trained(model="word2gm", energy=energy, components=k)
+        for energy, k in (("el", 2), ("el", 3), ("l2", 2))
+    }
+    header("model", "mean score", "SCWS", "SCWS in context", "collapsed, %", "unused, %")
+    mixtures = {name: m for name, m in models.items() if m.distributions.components > 1}
+    for name, model in models.items():
+        [scws], use = (
+            bench.figures(model, "context"),
+            mixture_use(model) if name in mixtures else {},
         )
-        if kind == "word2gm":
-            mixtures[energy] = model
-    for energy, model in mixtures.items():
-        use, [scws] = mixture_use(model), bench.figures(model, "context")
-        print(
-            f"\nword2gm {energy}: {use['collapsed']:.1f}% collapsed, {use['unused']:.1f}% unused,",
-            end=" ",
-        )
-        print(f"SCWS in context {scws['spearman_in_context']:.1f}\n")
-        header("word", "first component", "second component")
-        for word in AMBIGUOUS:
-            row(
-                word,
-                *(
-                    f"{s.weight:.2f} {', '.join(w for w, _ in s.neighbors)}"
-                    for s in model.senses(word, 4)
-                ),
-            )
+        scores = bench.score(model), scws["spearman"], scws["spearman_in_context"]
+        row(name, *scores, use.get("collapsed", ""), use.get("unused", ""))
+    print()
+    header("word", *mixtures)
+    for word in AMBIGUOUS:
+        row(word, *(_components(model, word) for model in mixtures.values()))
+
+
+def _components(model: wordgauss.Model, word: str) -> str:
+    return "<br>".join(
+        ", ".join(neighbor for neighbor, _ in sense.neighbors) for sense in model.senses(word, 4)
+    )
 
 
 def dimensions(bench: Bench) -> None:

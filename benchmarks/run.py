@@ -28,6 +28,7 @@ SUITES = {
     "scale": speed.ten_times_the_corpus,
     "line": speed.one_long_line,
     "models": models.every_model,
+    "senses": models.senses,
     "dimensions": models.dimensions,
     "entailment": models.entailment_preset,
     "nnlm": language.perplexity,
