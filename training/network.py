@@ -39,5 +39,5 @@ class Network(nn.Module):
         true_bias, other_bias = biases.split(sizes)
         true = (hidden * true_output).sum(1) + true_bias
         others = functional.linear(hidden, other_output, other_bias).float()
-        others = others.masked_fill(targets[:, None] == candidates.rows, -1e30)
+        # A candidate that is the target stays: dropping it would underrate frequent words.
         return -torch.cat([true[:, None], others], dim=1).log_softmax(1)[:, 0].sum()

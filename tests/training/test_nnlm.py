@@ -10,6 +10,7 @@ from support import topic_lines
 from wordgauss import Runtime, TrainSettings
 from wordgauss.language import Predictions
 from wordgauss.training import train
+from wordgauss.training.network import Candidates, Network
 
 
 @pytest.fixture(scope="module", params=["full", "sampled"])
@@ -62,3 +63,13 @@ def test_it_predicts_the_topic_and_evaluate_gives_its_perplexity(model, cli, tmp
         math.exp(-sum(map(model.log_probability, lines)) / count), 1e-5
     )
     assert figures["perplexity"] < 17  # knowing only the frequencies gives about 50
+
+
+def test_the_sampled_softmax_is_at_rest_on_the_true_chances():
+    chances, draws = torch.tensor([0.6, 0.3, 0.1]), torch.tensor([500, 300, 200])
+    network = Network(inputs=1, outputs=3, order=2, dim=1, hidden=1)
+    network.output_bias.data = chances.log()
+    targets = torch.repeat_interleave(torch.tensor([6, 3, 1]))
+    candidates = Candidates(torch.repeat_interleave(draws), draws.log())
+    network(torch.zeros(10, 1, dtype=torch.long), targets, candidates).backward()
+    assert network.output_bias.grad.abs().max() < 0.01
