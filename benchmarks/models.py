@@ -51,10 +51,8 @@ def senses(bench: Bench) -> None:
     header("model", "mean score", "SCWS", "SCWS in context", "collapsed, %", "unused, %")
     mixtures = {name: m for name, m in models.items() if m.distributions.components > 1}
     for name, model in models.items():
-        [scws], use = (
-            bench.figures(model, "context"),
-            mixture_use(model) if name in mixtures else {},
-        )
+        [scws] = bench.figures(model, "context")
+        use = mixture_use(model) if name in mixtures else {}
         scores = bench.score(model), scws["spearman"], scws["spearman_in_context"]
         row(name, *scores, use.get("collapsed", ""), use.get("unused", ""))
     print()

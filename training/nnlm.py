@@ -23,7 +23,7 @@ from wordgauss.training.plan import Plan, State, Worker
 SAMPLES = 512
 MIXED_SHARDS = 4  # shuffled together
 ROUND_STEPS = 16
-MIXED_ACTIVATIONS = 2**16  # in a batch; with fewer, a CPU saves too little to give up precision
+BFLOAT16_ACTIVATIONS = 2**16  # in a batch; with fewer, a CPU saves too little to give up precision
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 _SHARD_ORDER, _POSITION_ORDER, _CANDIDATES = 0, 1, 2
 
@@ -38,7 +38,7 @@ def uses_bfloat16(settings: Any, device: torch.device) -> bool:
     """Whether products are in mixed precision. A CPU that emulates it would be slower."""
     if device.type == "cuda":
         return True
-    is_large = settings.batch_size * settings.hidden >= MIXED_ACTIVATIONS
+    is_large = settings.batch_size * settings.hidden >= BFLOAT16_ACTIVATIONS
     return is_large and get_host_cpu_features().get("avx512bf16", False)
 
 

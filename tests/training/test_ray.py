@@ -74,7 +74,7 @@ def test_nnlm_in_mixed_precision_has_the_losses_of_full_precision(dataset, tmp_p
     if not nnlm.uses_bfloat16(settings, torch.device("cpu")):
         pytest.skip("this CPU has no bfloat16 instructions")
     one, two = (train(dataset, tmp_path / str(on.workers), settings, on) for on in (ALONE, TWO))
-    monkeypatch.setattr(nnlm, "MIXED_ACTIVATIONS", float("inf"))
+    monkeypatch.setattr(nnlm, "BFLOAT16_ACTIVATIONS", float("inf"))
     full = train(dataset, tmp_path / "full", settings, ALONE).record["losses"]
     assert one.record["losses"] != full
     for mixed in (one, two):
