@@ -1,5 +1,8 @@
 # ray up deploy/ray-cluster.yaml
-# Set the region, the image, and an instance profile that may read and write your bucket.
+# Set the region and the image, which the nodes must be able to pull. Ray gives no rights to an
+# instance profile that is named here, so make both first, each with a role of the same name:
+#   wordgauss-worker  may read and write your bucket
+#   wordgauss-head    may do the same, and has ray-head-policy.json, to start and stop workers
 cluster_name: wordgauss
 max_workers: 8
 idle_timeout_minutes: 5
@@ -17,6 +20,9 @@ docker:
   run_options:
     - --shm-size=8g
     - --ulimit nofile=65536:65536
+    # Ray adds only --runtime=nvidia, which shows no GPU without this. It is not in the image,
+    # where it would show a Kubernetes pod GPUs that it did not ask for.
+    - --env NVIDIA_VISIBLE_DEVICES=all
     - --env RAY_AUTH_MODE=token
     - --env RAY_AUTH_TOKEN_PATH=/tmp/ray-token
 
@@ -30,7 +36,9 @@ available_node_types:
     resources: {CPU: 0} # workers stay off the head
     node_config:
       InstanceType: m6i.xlarge
-      IamInstanceProfile: {Name: wordgauss}
+      # Ray's own choice is Ubuntu 18.04, whose driver is too old for the image's CUDA 13.
+      ImageId: &ami resolve:ssm:/aws/service/deeplearning/ami/x86_64/base-oss-nvidia-driver-gpu-ubuntu-24.04/latest/ami-id
+      IamInstanceProfile: {Name: wordgauss-head}
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 150}
@@ -40,7 +48,8 @@ available_node_types:
     resources: {CPU: 16, GPU: 1}
     node_config:
       InstanceType: g5.4xlarge
-      IamInstanceProfile: {Name: wordgauss}
+      ImageId: *ami
+      IamInstanceProfile: {Name: wordgauss-worker}
       BlockDeviceMappings: *disk
 
 # The image has Ray and wordgauss. The launcher needs boto3 on the head to start nodes.
