@@ -18,3 +18,12 @@ def test_a_dockerfile_is_clean_pinned_and_not_root(file):
         if "pip install" in line
     )
     assert run(program("dockerfile-utils"), "lint", "--json", file).stdout.strip() in ("", "[]")
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_torch_comes_from_the_index_that_the_build_names(device):
+    text = (ROOT / "deploy" / f"train-{device}.Dockerfile").read_text()
+    # First, or installing wordgauss would already have taken PyPI's torch.
+    first_install = next(line for line in text.splitlines() if "pip install" in line)
+    assert first_install.endswith('--index-url "$TORCH_INDEX" torch')
+    assert text.index("\nFROM ") < text.index("\nARG TORCH_INDEX=") < text.index(first_install)
