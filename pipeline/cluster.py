@@ -20,6 +20,13 @@ class SparkCluster:
     def __init__(self, context: SparkContext, stage: Stage, log: str) -> None:
         self._context, self._stage, self._log = context, stage, log
 
+    @property
+    def cores(self) -> int:
+        return self._context.defaultParallelism
+
+    def say(self, message: str) -> None:
+        self._stage.say(message)
+
     def map(self, tasks: Sequence[Any], work: Callable[[Any], Any]) -> list[Any]:
         return self.collect(self._context.parallelize(tasks, len(tasks)).map(work))
 

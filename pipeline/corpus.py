@@ -2,19 +2,23 @@
 
 import glob
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pyarrow import fs
 
 from wordgauss.errors import WordgaussError
-from wordgauss.readers import Piece, compression_of, is_splittable
+from wordgauss.pieces import Piece
+from wordgauss.readers import compression_of, why_uneven, why_unsplittable
 from wordgauss.storage import Location, PathLike
 
 TASK_BYTES = 16 * 2**20
 COMPRESSION_RATIO = 3
 FILE_COST = 2**14  # opening a file costs about as much as reading this many bytes
+HOLDUP_SHARES, HOLDUP_TASKS = 1.5, 2  # a file is a hold-up past both a core's share and a task
+_HOLDUPS_NAMED = 3
 
 
 class CorpusFile(NamedTuple):
@@ -86,18 +90,36 @@ def corpus_changes(before: dict, now: dict) -> list[str]:
     ]
 
 
+def _cost(file: Location, size: int) -> int:
+    is_packed = compression_of(file) or file.name.lower().endswith(".parquet")
+    return size * (COMPRESSION_RATIO if is_packed else 1)
+
+
 def plan_tasks(corpus: Corpus, encoding: str) -> list[list[Piece]]:
-    """Cut large plain files and group small ones, keeping the corpus's order."""
+    """Cut large files and group small ones, keeping the corpus's order."""
     tasks: list[list[Piece]] = []
     room = 0
     for file, size, _ in corpus.files:
-        step = TASK_BYTES if is_splittable(file, encoding) else max(size, 1)
+        step = max(size, 1) if why_unsplittable(file, encoding) else TASK_BYTES // _cost(file, 1)
         for start in range(0, size, step):
             stop = min(start + step, size)
-            cost = FILE_COST + (stop - start) * (COMPRESSION_RATIO if compression_of(file) else 1)
+            cost = FILE_COST + _cost(file, stop - start)
             if cost > room:
                 tasks.append([])
                 room = TASK_BYTES
-            tasks[-1].append(Piece(file, start, stop))
+            tasks[-1].append(Piece(file, start, stop, size))
             room -= cost
     return tasks
+
+
+def holdups(corpus: Corpus, encoding: str, cores: int) -> Iterator[str]:
+    """The files that one task will still be reading long after the rest are done."""
+    fair_share = sum(_cost(file, size) for file, size, _ in corpus.files) / cores
+    too_much = int(max(HOLDUP_SHARES * fair_share, HOLDUP_TASKS * TASK_BYTES))
+    large = [file for file in corpus.files if _cost(file.location, file.size) > too_much]
+    for file, size, _ in sorted(large, key=lambda file: -file.size)[:_HOLDUPS_NAMED]:
+        why = why_unsplittable(file, encoding)
+        with suppress(OSError, ValueError):  # its task will name the damage
+            why = why or why_uneven(Piece(file, 0, size, size), too_much // _cost(file, 1))
+        if why:
+            yield f"{file} ({size / 1e6:,.0f} MB) cannot be split and will hold the job up: {why}"

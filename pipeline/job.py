@@ -15,7 +15,7 @@ from wordgauss.errors import WordgaussError, require
 from wordgauss.outputs import changed_settings, refuse_changes, refuse_foreign_folder
 from wordgauss.pipeline import cooccurrence, frames, samples, tokens, vocabulary, words
 from wordgauss.pipeline.cluster import SparkCluster
-from wordgauss.pipeline.corpus import corpus_changes, find_corpus, plan_tasks
+from wordgauss.pipeline.corpus import corpus_changes, find_corpus, holdups, plan_tasks
 from wordgauss.pipeline.session import ship_code, spark_context
 from wordgauss.pipeline.stage import WORK, Job
 from wordgauss.progress import Reporter, chatter_to, log_path
@@ -53,6 +53,8 @@ def prepare(
         Reporter().say(f"left out {len(found.hidden)} hidden file(s), such as {found.hidden[0]}")
 
     def tokenize(cluster: SparkCluster, job: Job) -> Result:
+        for warning in holdups(found, job.settings.encoding, cluster.cores):
+            cluster.say(f"warning: {warning}")
         result = words.run(cluster, job, plan_tasks(found, job.settings.encoding))
         result["tally"].update(files=len(found.files), hidden_files=len(found.hidden))
         return result
@@ -108,7 +110,7 @@ def _prepare(
     recipe = {"format_version": FORMAT_VERSION, "settings": asdict(job.settings), "inputs": inputs}
     refuse_foreign_folder(job.folder, _OURS, [MANIFEST, f"{WORK}/{_RECIPE}"])
     with locked(job.folder):
-        if (job.folder / MANIFEST).exists():
+        if (job.folder / MANIFEST).is_written():
             dataset = Dataset.open(job.folder)
             changes = _changes(dataset.manifest, recipe)
             if not changes and not any(map(dataset.fault, SCHEMAS)):
@@ -127,7 +129,7 @@ def _prepare(
 
             def stage(name: StageName, run: Callable[..., Result], *earlier: Result) -> Result:
                 marker = job.work / f"{name}.json"
-                if marker.exists():
+                if marker.is_written():
                     reporter.say(f"{name}: already done")
                     return marker.read_json()
                 with reporter.stage(name) as progress:
@@ -155,7 +157,7 @@ def _noting_failure(job: Job) -> Iterator[None]:
 def _claim_work_folder(job: Job, recipe: Result, overwrite: bool) -> None:
     """Keep an interrupted run's stages if the same recipe made them."""
     file = job.work / _RECIPE
-    if file.exists():
+    if file.is_written():
         changes = _changes(file.read_json(), recipe)
         if not changes:
             (job.work / _FAILED).delete()
@@ -185,7 +187,7 @@ def _run_stages(
     vocabulary.check_size(tally["vocabulary"], job.settings.min_count)
     if until == "vocab":
         return None
-    if not (job.work / "tokens.json").exists():
+    if not (job.work / "tokens.json").is_written():
         # The corpus has been read without fault: only now does an old dataset give way.
         for name in (MANIFEST, *SCHEMAS):
             (job.folder / name).delete()

@@ -70,8 +70,8 @@ def run(cluster: Cluster, job: Job, tokenized: dict[str, Any]) -> dict[str, Any]
     def number(_: None) -> dict[str, Any]:
         kept, left_out = _EMPTY, 0
         for bucket in range(buckets):
-            with (job.work / f"counts/{bucket}.arrow").open() as file:
-                kept = pa.concat_tables([kept, pa.ipc.open_stream(file).read_all()])
+            counted = pa.ipc.open_stream((job.work / f"counts/{bucket}.arrow").read()).read_all()
+            kept = pa.concat_tables([kept, counted])
             if len(kept) > 2 * limit or bucket == buckets - 1:
                 best = _most_frequent(kept, limit)
                 kept, left_out = best, left_out + _total(kept) - _total(best)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from wordgauss.pieces import Piece, fetched_ahead
 from wordgauss.pipeline.stage import Cluster, Job
-from wordgauss.readers import Piece, read_units
+from wordgauss.readers import read_units
 from wordgauss.storage import Location
 from wordgauss.tokenizers import Tokens, tokenize
 
@@ -95,8 +96,7 @@ def write_parts(
 
 
 def read_part(file: Location) -> Tokens:
-    with file.open() as source:
-        rows = pa.ipc.open_stream(source).read_next_batch()[0]
+    rows = pa.ipc.open_stream(file.read()).read_next_batch()[0]
     return Tokens(
         rows.values.dictionary, rows.values.indices.to_numpy(), np.diff(rows.offsets.to_numpy())
     )
@@ -111,7 +111,9 @@ def run(cluster: Cluster, job: Job, tasks: list[list[Piece]]) -> dict[str, Any]:
     def work(numbered: tuple[int, list[Piece]]) -> dict[str, Any]:
         task, pieces = numbered
         tally: Counter[str] = Counter()
-        units = chain.from_iterable(read_units(piece, job.settings, tally) for piece in pieces)
+        units = chain.from_iterable(
+            read_units(piece, job.settings, tally) for piece in fetched_ahead(pieces)
+        )
         return write_parts(job, task, units, tally)
 
     return combined(cluster.map(list(enumerate(tasks)), work))

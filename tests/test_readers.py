@@ -4,12 +4,14 @@ import json
 import lzma
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from wordgauss import PrepareSettings, WordgaussError, readers
-from wordgauss.readers import Piece, read_units
+from wordgauss import PrepareSettings, WordgaussError, pieces, readers
+from wordgauss.pieces import Piece
+from wordgauss.readers import read_units
 from wordgauss.storage import Location
 
 LINES = ["one café", 'two, "quoted"', "three 猫"]
@@ -69,18 +71,59 @@ def test_parquet_holds_text_or_tokens(tmp_path):
         assert read(tmp_path, "a.parquet", sink.getvalue().to_pybytes())[0] == LINES
 
 
+def by_piece(file, step):
+    size, settings = file.stat().st_size, PrepareSettings(text_column="body")
+    cuts = [Piece(Location.of(file), at, min(at + step, size), size) for at in range(0, size, step)]
+    return [list(read_units(piece, settings, Counter())) for piece in cuts]
+
+
 @pytest.mark.parametrize("step", [1, 2, 7, 11, 100])
 def test_byte_ranges_give_every_line_once(tmp_path, step):
     text = "\ufeffé first\r\n\nsecond line that is long\n猫\nlast"
-    file = tmp_path / "a.txt"
-    file.write_bytes(text.encode())
-    size = file.stat().st_size
-    pieces = [
-        Piece(Location.of(file), start, min(start + step, size)) for start in range(0, size, step)
-    ]
-    units = [unit for piece in pieces for unit in read_units(piece, PrepareSettings(), Counter())]
+    (tmp_path / "a.txt").write_bytes(text.encode())
+    units = sum(by_piece(tmp_path / "a.txt", step), [])
     assert "".join(units) == text[1:].replace("\r", "")
     assert len(units) == 5
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.bz2", "a.parquet"])
+def test_a_file_is_shared_among_its_pieces_row_for_row(tmp_path, monkeypatch, name, seed):
+    monkeypatch.setattr(pieces, "PEEK_BYTES", 16)
+    monkeypatch.setattr(pieces, "READ_BYTES", 50)
+    random = np.random.default_rng(seed)
+    rows = [f"{n} " + "猫" * int(random.choice([0, 3, 90])) for n in range(60)]
+    data = "".join(json.dumps({"body": row}, ensure_ascii=False) + "\n" for row in rows).encode()
+    if name.endswith("bz2"):  # streams end anywhere, in a character or just after a line too
+        cuts = sorted([0, 0, *random.integers(len(data), size=20), data.index(b"\n", 99) + 1])
+        data = b"".join(
+            bz2.compress(data[a:b]) for a, b in zip(cuts, [*cuts[1:], None], strict=True)
+        )
+    (tmp_path / name).write_bytes(data)
+    if name.endswith("parquet"):
+        pq.write_table(pa.table({"body": rows}), tmp_path / name, row_group_size=seed + 1)
+    shares = by_piece(tmp_path / name, int(random.integers(2, 300)))
+    assert sum(shares, []) == rows and max(map(len, shares)) < len(rows) / 2
+
+
+def test_a_cut_file_has_the_whole_files_faults_and_no_others(tmp_path):
+    file, good, other = tmp_path / "a.jsonl", '{"body": "one"}\n', '{"title": "two"}\n'
+    file.write_text(good * 40 + "{oops\n" + good)
+    with pytest.raises(WordgaussError, match="line 41: not one JSON object"):
+        by_piece(file, 100)
+    file.write_text(other * 20 + good + other * 20)
+    assert sum(by_piece(file, 100), []) == [None] * 20 + ["one"] + [None] * 20
+    file.write_text(other * 40)
+    with pytest.raises(WordgaussError, match="no column 'body'.*'title'"):
+        by_piece(file, 100)
+
+
+@pytest.mark.parametrize("step", [30, 10_000])
+def test_a_bzip2_stream_with_a_damaged_header_is_not_passed_over(tmp_path, step):
+    streams = [bz2.compress(f"line {n}\n".encode()) for n in range(3)]
+    (tmp_path / "a.bz2").write_bytes(streams[0] + b"XX" + streams[1][2:] + streams[2])
+    with pytest.raises(WordgaussError, match="cannot read"):
+        by_piece(tmp_path / "a.bz2", step)
 
 
 @pytest.mark.parametrize("suffix", PACKERS)

@@ -2,9 +2,12 @@
 
 import uuid
 import zlib
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
+from pyarrow.fs import FileInfo
 
 from wordgauss.errors import WordgaussError
 from wordgauss.outputs import check_version
@@ -21,9 +24,16 @@ def _bytes_of(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1).view(np.uint8)
 
 
+def _states(folder: Location) -> Iterator[FileInfo]:
+    yield from (entry for entry in folder.entries() if entry.base_name.startswith("state-"))
+
+
 def read_pointer(out: Location) -> dict[str, Any] | None:
-    file = out / CHECKPOINTS / _POINTER
-    if not file.exists():
+    folder = out / CHECKPOINTS
+    # A store that replaces a file in two steps can lose the pointer, so each state has a copy.
+    copies = (folder / entry.base_name / _POINTER for entry in _states(folder))
+    file = next(filter(Location.is_written, chain([folder / _POINTER], copies)), None)
+    if file is None:
         return None
     pointer = file.read_json()
     check_version(file, pointer["format_version"], FORMAT_VERSION)
@@ -52,9 +62,10 @@ def save(out: Location, recipe: dict[str, Any], state: State) -> None:
             "the same command resumes from the last one"
         ) from error
     pointer = {"format_version": FORMAT_VERSION, **recipe, "folder": name}
-    (folder / _POINTER).write_json(pointer | {"values": state.values, "arrays": described}, True)
-    for entry in folder.entries():
-        if entry.base_name.startswith("state-") and entry.base_name != name:
+    for place in (folder / name, folder):
+        (place / _POINTER).write_json(pointer | {"values": state.values, "arrays": described}, True)
+    for entry in _states(folder):
+        if entry.base_name != name:
             (folder / entry.base_name).delete()
 
 

@@ -41,9 +41,8 @@ class Shard(NamedTuple):
 def read_shard(folder: Location, shard: Shard, columns: list[str] | None = None) -> pa.Table:
     file = folder / shard.path
     try:
-        with file.open() as source:
-            reader = pq.ParquetFile(source, page_checksum_verification=True)
-            return reader.read(columns, use_threads=False)
+        reader = pq.ParquetFile(file.read(), page_checksum_verification=True)
+        return reader.read(columns, use_threads=False)
     except (OSError, pa.ArrowException) as error:
         raise WordgaussError(f"cannot read the shard {file}: {error}") from error
 
@@ -63,7 +62,7 @@ class Dataset:
     @classmethod
     def open(cls, where: PathLike | Location) -> Self:
         folder = Location.of(where)
-        if not (folder / MANIFEST).exists():
+        if not (folder / MANIFEST).is_written():
             if (folder / "dataset" / MANIFEST).exists():
                 return cls.open(folder / "dataset")
             if not folder.exists():

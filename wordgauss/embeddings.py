@@ -22,7 +22,7 @@ def finished_model(where: PathLike | Location) -> Location:
     """A model's folder, given that or the folder of a whole run."""
     folder = Location.of(where)
     for candidate in (folder, folder / "model"):
-        if (candidate / MODEL_RECORD).exists():
+        if (candidate / MODEL_RECORD).is_written():
             return candidate
     if not folder.exists():
         raise WordgaussError(f"no such model: {folder}")
@@ -63,7 +63,7 @@ def write_embeddings(file: Location, table: pa.Table) -> None:
 def read_embeddings(file: Location) -> pa.Table:
     """Map a local file into memory, or fetch a remote one."""
     try:
-        source = pa.memory_map(file.path) if file.is_local else file.open()
+        source = pa.memory_map(file.path) if file.is_local else file.read()
         table = pa.ipc.open_file(source).read_all()
     except pa.ArrowInvalid as error:
         raise WordgaussError(f"{file} is not a whole Arrow file: {error}") from error

@@ -12,7 +12,8 @@ from wordgauss.dataset import NO_WORD
 from wordgauss.distributions import unit
 from wordgauss.errors import WordgaussError
 from wordgauss.model import Model
-from wordgauss.readers import Piece, read_lines, read_units
+from wordgauss.pieces import Piece
+from wordgauss.readers import read_lines, read_units
 from wordgauss.settings import PrepareSettings
 from wordgauss.storage import Location, PathLike
 from wordgauss.word_lists import NotAListError, Task, WordList, parse_list

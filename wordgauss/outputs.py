@@ -22,7 +22,7 @@ def refuse_foreign_folder(folder: Location, ours: Collection[str], proof: Collec
 
 
 def _is_ours(record: Location) -> bool:
-    return record.exists() and "format_version" in record.read_json()
+    return record.is_written() and "format_version" in record.read_json()
 
 
 def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

@@ -48,6 +48,9 @@ class Stage:
             self._last_line = now
             self._console.out(f"{self._name}: {'  '.join(status)}")
 
+    def say(self, message: str) -> None:
+        self._console.out(message)
+
     def finish(self) -> None:
         seconds = f"in {time.monotonic() - self._started:.1f} s"
         self._console.out(f"{self._name}: {'  '.join(['100%', *self._figures, seconds])}")

@@ -3,7 +3,6 @@
 Spark's own readers are not used: they skip some names, misread .xz and pass bad bytes through.
 """
 
-import bz2
 import codecs
 import csv
 import gzip
@@ -15,19 +14,26 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordgauss.errors import WordgaussError
+from wordgauss.pieces import (
+    READ_BYTES,
+    Piece,
+    bzip2_chunks,
+    first_bzip2_stream,
+    own_lines,
+    plain_chunks,
+)
 from wordgauss.settings import PrepareSettings
 from wordgauss.storage import Location
 
 MAX_LINE = 2**30  # characters
 _DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     "gz": gzip.open,
-    "bz2": bz2.open,
     "xz": lzma.open,
     "zst": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
@@ -37,23 +43,9 @@ codecs.register_error("wordgauss-mark", lambda error: ("\udcff", error.end))
 Rows = Iterator[str | None]  # None is a row without text
 
 
-class Piece(NamedTuple):
-    """The lines of `file` that start in a range of its bytes."""
-
-    file: Location
-    start: int
-    stop: int
-
-    @classmethod
-    def whole(cls, file: Location) -> "Piece":
-        if not file.exists():
-            raise WordgaussError(f"no such file: {file}")
-        return cls(file, 0, file.info().size)
-
-
 def compression_of(file: Location) -> str | None:
     suffix = file.name.lower().rpartition(".")[2]
-    return suffix if suffix in _DECOMPRESSORS and "." in file.name else None
+    return suffix if suffix in (*_DECOMPRESSORS, "bz2") and "." in file.name else None
 
 
 def _format_of(file: Location) -> str:
@@ -61,25 +53,39 @@ def _format_of(file: Location) -> str:
     return suffixes[-1] if suffixes else ""
 
 
-def is_splittable(file: Location, encoding: str) -> bool:
-    is_plain = _format_of(file) not in (*_ROW_READERS, "parquet") and not compression_of(file)
-    return is_plain and encoding == "utf-8"
+def why_unsplittable(file: Location, encoding: str) -> str | None:
+    """What about a file's kind keeps it in one task, and what to do."""
+    format, compression = _format_of(file), compression_of(file)
+    if format == "parquet":
+        return None
+    if compression not in (None, "bz2"):
+        return f".{compression} is one stream; unpack it, cut it into files, or use pbzip2"
+    if format in ("csv", "tsv"):
+        return "a quoted cell may span lines; cut it into files, or use JSON Lines or Parquet"
+    if encoding != "utf-8":
+        return "it is not UTF-8; convert it, or cut it into files"
+    return None
 
 
-def _own_bytes(source: pa.NativeFile, piece: Piece) -> IO[bytes]:
-    def line_start(position: int, limit: int) -> int:
-        """The first line start from `position` on, looking no further than `limit`."""
-        if position == 0:
-            return 0
-        for block in range(position - 1, limit, 2**16):
-            newline = source.read_at(2**16, block).find(b"\n")
-            if newline >= 0:
-                return block + newline + 1
-        return limit
+def why_uneven(whole: Piece, task_bytes: int) -> str | None:
+    """What inside a file of a kind that splits leaves more than `task_bytes` to one task."""
+    with whole.open() as source:
+        if _format_of(whole.file) == "parquet":
+            groups = _row_groups(pq.ParquetFile(source))
+            if max(groups, default=0) * whole.size > task_bytes * sum(groups):
+                return "its row groups are large; write it with a smaller row_group_size"
+        searched = min(task_bytes, 2 * READ_BYTES, whole.size)
+        if compression_of(whole.file) == "bz2" and not first_bzip2_stream(source, 1, searched):
+            return "it is one bzip2 stream; unpack it, or compress it with pbzip2"
+    return None
 
-    start = line_start(piece.start, piece.stop)
-    stop = line_start(piece.stop, source.size()) if start < piece.stop else start
-    return source.get_stream(start, stop - start)
+
+def _text_bytes(source: pa.NativeFile, piece: Piece) -> IO[bytes]:
+    compression = compression_of(piece.file)
+    if compression == "bz2":
+        return own_lines(bzip2_chunks(source, piece), piece)
+    stream = own_lines(plain_chunks(source, piece), piece)
+    return _DECOMPRESSORS[compression](stream) if compression else stream
 
 
 def _lines(file: Location, stream: IO[bytes], encoding: str) -> Iterator[str]:
@@ -94,13 +100,14 @@ def _lines(file: Location, stream: IO[bytes], encoding: str) -> Iterator[str]:
         yield line.removeprefix("\ufeff")
 
 
-def as_text(value: object, where: object) -> str | None:
+def as_text(value: object, where: object = None) -> str | None:
     """A cell holds text, or tokens."""
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, list) and all(isinstance(token, str | None) for token in value):
         return " ".join(filter(None, value))
-    raise WordgaussError(f"{where}: the text column holds {type(value).__name__}, not text")
+    fault = f"the text column holds {type(value).__name__}, not text"
+    raise WordgaussError(f"{where}: {fault}" if where else fault)
 
 
 def column_position(where: object, column: str, columns: list[str]) -> int:
@@ -112,21 +119,40 @@ def column_position(where: object, column: str, columns: list[str]) -> int:
     return columns.index(column)
 
 
-def _json_rows(file: Location, lines: Iterator[str], column: str) -> Rows:
+def _piece_lines(piece: Piece, encoding: str) -> Iterator[str]:
+    with piece.open() as source:
+        yield from _lines(piece.file, _text_bytes(source, piece), encoding)
+
+
+def _json_rows(piece: Piece, encoding: str, column: str) -> Rows:
     keys: dict[str, None] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(_piece_lines(piece, encoding), 1):
         if line.strip():
             try:
-                row = json.loads(line)
-            except ValueError:
-                row = None
-            if not isinstance(row, dict):
-                raise WordgaussError(f"{file}, line {number}: not one JSON object on one line")
+                row = _json_object(line)
+                text = as_text(row.get(column))
+            except WordgaussError as error:
+                if piece.start:
+                    before = piece._replace(start=0, stop=piece.start)
+                    number += sum(1 for _ in _piece_lines(before, encoding))
+                raise WordgaussError(f"{piece.file}, line {number}: {error}") from None
             if column in row or len(keys) < 20:
                 keys |= dict.fromkeys([column] if column in row else row)
-            yield as_text(row.get(column), f"{file}, line {number}")
-    if keys:
-        column_position(file, column, list(keys))
+            yield text
+    if keys and column not in keys and piece.start == 0:  # the first piece answers for the file
+        rest = piece._replace(start=piece.stop, stop=piece.size)
+        if all(text is None for text in _json_rows(rest, encoding, column)):
+            column_position(piece.file, column, list(keys))
+
+
+def _json_object(line: str) -> dict[str, Any]:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        row = None
+    if not isinstance(row, dict):
+        raise WordgaussError("not one JSON object on one line")
+    return row
 
 
 def _delimiter(header: str, column: str, usual: str) -> str:
@@ -139,9 +165,9 @@ def _delimiter(header: str, column: str, usual: str) -> str:
     return max(usual + ",;\t", key=fit)
 
 
-def _delimited_rows(file: Location, lines: Iterator[str], column: str) -> Rows:
+def _delimited_rows(piece: Piece, encoding: str, column: str) -> Rows:
     csv.field_size_limit(MAX_LINE)
-    lines, ahead = itertools.tee(lines)
+    file, (lines, ahead) = piece.file, itertools.tee(_piece_lines(piece, encoding))
     first = next((line for line in ahead if line.strip(' ",;\t\n')), "")
     del ahead  # or tee would keep every line for it
     mark = _delimiter(first, column, "\t" if _format_of(file) == "tsv" else ",")
@@ -158,11 +184,20 @@ def _delimited_rows(file: Location, lines: Iterator[str], column: str) -> Rows:
         raise WordgaussError(f"{file}, line {reader.line_num}: {error}") from None
 
 
-def _parquet_rows(file: Location, source: pa.NativeFile, column: str) -> Rows:
-    parquet = pq.ParquetFile(source)
-    column_position(file, column, parquet.schema_arrow.names)
-    for batch in parquet.iter_batches(1024, columns=[column], use_threads=False):
-        yield from (as_text(value, file) for value in batch[0].to_pylist())
+def _row_groups(parquet: pq.ParquetFile) -> list[int]:
+    return [parquet.metadata.row_group(n).num_rows for n in range(parquet.num_row_groups)]
+
+
+def _parquet_rows(piece: Piece, encoding: str, column: str) -> Rows:
+    """A piece holds the row groups that start in its share of the rows."""
+    with piece.open() as source:
+        parquet = pq.ParquetFile(source, pre_buffer=not piece.file.is_local)
+        column_position(piece.file, column, parquet.schema_arrow.names)
+        *firsts, rows = itertools.accumulate(_row_groups(parquet), initial=0)
+        low, high = piece.start * rows, piece.stop * rows
+        if own := [n for n, first in enumerate(firsts) if low <= first * piece.size < high]:
+            for batch in parquet.iter_batches(1024, own, [column], use_threads=False):
+                yield from (as_text(value, piece.file) for value in batch[0].to_pylist())
 
 
 _ROW_READERS = {
@@ -171,22 +206,15 @@ _ROW_READERS = {
     "json": _json_rows,
     "csv": _delimited_rows,
     "tsv": _delimited_rows,
+    "parquet": _parquet_rows,
 }
 
 
 def _rows(piece: Piece, settings: PrepareSettings, as_lines: bool) -> Rows:
-    file, column = piece.file, settings.text_column or "text"
-    format = "" if as_lines else _format_of(file)
-    with file.open() as source:
-        if format == "parquet":
-            yield from _parquet_rows(file, source, column)
-            return
-        if compression := compression_of(file):
-            stream = _DECOMPRESSORS[compression](source)
-        else:
-            stream = _own_bytes(source, piece)
-        lines = _lines(file, stream, settings.encoding)
-        yield from _ROW_READERS[format](file, lines, column) if format in _ROW_READERS else lines
+    format = "" if as_lines else _format_of(piece.file)
+    if format in _ROW_READERS:
+        return _ROW_READERS[format](piece, settings.encoding, settings.text_column or "text")
+    return _piece_lines(piece, settings.encoding)
 
 
 def read_units(

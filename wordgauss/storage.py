@@ -19,21 +19,49 @@ PathLike = str | os.PathLike[str]
 LOCK = ".lock"
 _PARTIAL = ".partial-"
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}
+_AZURE = ("abfs", "abfss")
+_URI_OPTIONS = {
+    "s3": "?allow_delayed_open=true",  # or even a small upload takes three requests
+    **dict.fromkeys(("gs", "gcs"), "?retry_limit_seconds=60"),  # or it tries for 15 minutes
+}
+_CREDENTIALS = {
+    "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+    "gs": "GOOGLE_APPLICATION_CREDENTIALS",
+    "gcs": "GOOGLE_APPLICATION_CREDENTIALS",
+    **dict.fromkeys(_AZURE, "AZURE_CLIENT_ID, AZURE_TENANT_ID and AZURE_CLIENT_SECRET"),
+}
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Arrow gives Google's refusals an errno, but only quotes S3's and Azure's."""
+    quoted = re.search(r"ACCESS_DENIED|\b403 |\bAuthorization(Failure|Permission)", str(error))
+    return isinstance(error, PermissionError) or bool(quoted)
+
+
+def _bucket_of(root: str) -> str:
+    """The first part of every path under `root`, as Arrow spells it."""
+    scheme, _, host = root.partition("://")
+    if scheme in _AZURE:  # container@account.dfs..., or account.blob.../container
+        return host.partition("/")[2] or host.partition("@")[0]
+    return "" if scheme == "hdfs" else host
 
 
 @cache
 def _filesystem(root: str) -> fs.FileSystem:
     if not root:
         return fs.LocalFileSystem()
+    options = _URI_OPTIONS.get(root.partition(":")[0], "")
     try:
-        filesystem, bucket = fs.FileSystem.from_uri(root)
-        is_missing = bucket and filesystem.get_file_info(bucket).type == fs.FileType.NotFound
+        filesystem, _ = fs.FileSystem.from_uri(root + options)
     except (OSError, pa.ArrowException) as error:
-        if "ACCESS_DENIED" not in str(error):
+        raise WordgaussError(f"cannot reach {root}: {error}") from error
+    try:
+        bucket = _bucket_of(root)
+        if bucket and filesystem.get_file_info(bucket).type == fs.FileType.NotFound:
+            raise WordgaussError(f"the bucket {root} does not exist")
+    except (OSError, pa.ArrowException) as error:
+        if not _is_refusal(error):  # a key may be good for a bucket's objects alone
             raise WordgaussError(f"cannot reach {root}: {error}") from error
-        return filesystem  # the key may be good for only a part of the bucket
-    if is_missing:
-        raise WordgaussError(f"the bucket {root} does not exist")
     return filesystem
 
 
@@ -61,8 +89,11 @@ class Location:
         has_login = scheme in ("s3", "gs") and re.search("[:@]", host)
         if has_login or re.search(r":.*@|\?\w+=", host) or re.search(r"\?\w+=", path):
             raise WordgaussError("give credentials and endpoints in the environment, not in a URI")
-        bucket = "" if scheme == "hdfs" else host
-        return cls(bucket + path.rstrip("/"), f"{scheme}://{host}")
+        if scheme in _AZURE and not re.fullmatch(r"[^@]+@.+\.dfs\.core\.windows\.net", host):
+            container, slash, inside = path[1:].partition("/")
+            host, path = f"{host}/{container}", slash + inside
+        root = f"{scheme}://{host}"
+        return cls(_bucket_of(root) + path.rstrip("/"), root)
 
     def __str__(self) -> str:
         return f"{self.root}/{self.path.partition('/')[2]}" if self.root else self.path
@@ -90,11 +121,10 @@ class Location:
         try:
             return self.filesystem.get_file_info(self.path)
         except OSError as error:
-            if "ACCESS_DENIED" not in str(error):
+            if self.is_local or not _is_refusal(error):
                 raise
-            raise WordgaussError(
-                f"access to {self} was refused; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-            ) from error
+            credentials = _CREDENTIALS.get(self.root.partition(":")[0], "your credentials")
+            raise WordgaussError(f"access to {self} was refused; check {credentials}") from error
 
     def exists(self) -> bool:
         return self.info().type != fs.FileType.NotFound
@@ -109,12 +139,20 @@ class Location:
     def open(self) -> pa.NativeFile:
         return self.filesystem.open_input_file(self.path)
 
-    def read_json(self) -> Any:
+    def read(self) -> pa.Buffer:
+        """The whole file at once: on an object store, every read is a request."""
         with self.open() as file:
-            try:
-                return json.loads(file.read())
-            except ValueError as error:
-                raise WordgaussError(f"{self} is damaged: {error}") from error
+            return file.read_buffer()
+
+    def read_json(self) -> Any:
+        try:
+            return json.loads(self.read().to_pybytes())
+        except ValueError as error:
+            raise WordgaussError(f"{self} is damaged: {error}") from error
+
+    def is_written(self) -> bool:
+        """HDFS and Azure empty a file before they fill it, and a kill can leave it so."""
+        return bool(self.info().size)
 
     @contextmanager
     def create(self, durable: bool = False) -> Iterator[pa.NativeFile]:
@@ -143,9 +181,10 @@ class Location:
 
     def delete(self) -> None:
         with suppress(FileNotFoundError):
-            if self.is_folder():
+            kind = self.info().type
+            if kind == fs.FileType.Directory:
                 self.filesystem.delete_dir(self.path)
-            elif self.exists():
+            elif kind != fs.FileType.NotFound:
                 self.filesystem.delete_file(self.path)
 
     def delete_partial_files(self) -> None:

@@ -85,3 +85,14 @@ def test_a_write_that_runs_out_of_room_leaves_the_last_checkpoint_whole(
     after = checkpoint.load(folder)
     assert after.values == before.values and (after.arrays["table"] == before.arrays["table"]).all()
     assert len(list(tmp_path.glob("checkpoints/state-*"))) == 1
+
+
+def test_a_kill_that_empties_the_pointer_loses_no_checkpoint(
+    dataset, interrupted, tmp_path, capsys
+):
+    """HDFS and Azure empty a file when it is opened for writing."""
+    interrupted(tmp_path, GAUSS, 2)
+    for name in ("checkpoints/latest.json", "model.json"):
+        (tmp_path / name).write_bytes(b"")
+    train(dataset, tmp_path, GAUSS, replace(EVERY_ROUND, checkpoint_seconds=300))
+    assert "resuming" in capsys.readouterr().err
