@@ -1,8 +1,15 @@
-"""Start, join and stop Spark."""
+"""Start, join and stop Spark.
 
+PySpark has no public way to find a running context or to end its Java, so this file uses three of
+SparkContext's private attributes. pyproject.toml holds PySpark to the major version that has them.
+"""
+
+import atexit
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import zipfile
 from collections.abc import Iterator
@@ -60,14 +67,16 @@ def _stop(context: SparkContext) -> None:
 
 def ship_code(context: SparkContext) -> None:
     """Send the stages to executors, which then need only NumPy and pyarrow."""
-    if _is_local(str(context.master)) or _SHIPPED in (context._python_includes or []):
+    if _is_local(str(context.master)) or any(f.endswith(_SHIPPED) for f in context.listFiles):
         return
-    archive = Path(context._temp_dir) / _SHIPPED  # Spark serves it for as long as it runs
+    folder = tempfile.mkdtemp(prefix="wordgauss-")  # Spark serves it from here while it runs
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    archive = Path(folder, _SHIPPED)
     base = Path(wordgauss.__file__).parent
     with zipfile.ZipFile(archive, "w") as bundle:
         folders = {"": base, "plots/": base / "plots", "pipeline/": Path(__file__).parent}
-        for package, folder in folders.items():
-            for source in folder.glob("*.py"):
+        for package, sources in folders.items():
+            for source in sources.glob("*.py"):
                 bundle.write(source, f"wordgauss/{package}{source.name}")
     context.addPyFile(str(archive))
 

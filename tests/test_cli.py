@@ -133,6 +133,8 @@ import wordgauss.__main__
         len(run(*bare, "neighbors", stored(random_model(), tmp_path), "w1").stdout.splitlines())
         == 10
     )
+    report = run(*bare, "doctor").stdout
+    assert all(f'pip install ".[{extra}]"' in report for extra in ("spark", "train", "ray"))
     for command, extra in (("train", "ray"), ("prepare", "spark")):
         done = run(*bare, command, tmp_path, "--out", tmp_path / "out", check=False)
         assert done.returncode == 1 and f'pip install ".[{extra}]"' in done.stderr

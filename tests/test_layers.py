@@ -16,6 +16,9 @@ EXCEPTIONS = {
     "wordgauss/cli/jobs.py": {"wordgauss.pipeline", "wordgauss.training"},
     "training/ray_engine.py": {"ray"},
     "training/ray_setup.py": {"ray"},
+    "training/ray_nodes.py": {"ray"},
+    "training/ray_network.py": {"ray"},
+    "wordgauss/cli/doctor.py": HEAVY,
 }
 
 

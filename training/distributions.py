@@ -22,16 +22,17 @@ class DistributionLearner:
     def __init__(self, plan: Plan, worker: Worker) -> None:
         self._plan, self._worker = plan, worker
         settings, dataset = plan.settings, plan.dataset
-        self._objective = objective = objective_of(settings)
+        self.objective = objective = objective_of(settings)
         self._records = dataset.counts["records"]
         merges = plan.runtime.merges or default_merges(settings.energy, worker.peers)
         self._schedule = schedule_for(
             self._records, plan.words, settings.epochs, worker.peers, merges
         )
         self._cursor = self._start_of_epoch(0)
-        self._kernel = make_kernel(
+        self.kernel = make_kernel(
             plan.runtime.kernel, objective, dataset.settings["negatives"], plan.words, worker
         )
+        self.kernel_name = self.kernel.name
         readers = 1 + worker.threads // 4 if worker.device.type == "cpu" else worker.threads
         self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers)
         table = new_table(objective.layout, plan.words, start_of(settings), settings.seed)
@@ -44,7 +45,7 @@ class DistributionLearner:
     def _new_merger(self) -> Merger | None:
         if self._worker.peers == 1:
             return None
-        return Merger(self.table, self._objective, self._worker)
+        return Merger(self.table, self.objective, self._worker)
 
     def _start_of_epoch(self, epoch: int) -> Cursor:
         steps = self._schedule.rounds * self._schedule.steps_per_round
@@ -69,7 +70,7 @@ class DistributionLearner:
             due, upcoming = cursor.due(rank), cursor.ahead(rank)
             if cursor.epoch + 1 < self._plan.settings.epochs:
                 upcoming += self._start_of_epoch(cursor.epoch + 1).ahead(rank)
-            loss += self._kernel(self.table, self._feed.take(due, cursor.epoch, upcoming), rate)
+            loss += self.kernel(self.table, self._feed.take(due, cursor.epoch, upcoming), rate)
             records += size_of(due)
             if self._merger:
                 self._merger.merge(schedule.rows_to_merge(self._cursor.step, len(self.table)), rate)
@@ -91,7 +92,7 @@ class DistributionLearner:
             self._cursor = cursor.shared_among(workers, max(rounds_left, 1) * steps_per_round)
 
     def export(self) -> dict[str, Any]:
-        layout, plan, table = self._objective.layout, self._plan, self.table.cpu()
+        layout, plan, table = self.objective.layout, self._plan, self.table.cpu()
         metadata = plan.metadata()
         files = {}
         for role, name in enumerate([EMBEDDINGS, CONTEXT_EMBEDDINGS][: layout.tables]):

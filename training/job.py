@@ -8,8 +8,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from wordgauss.dataset import Dataset
 from wordgauss.embeddings import MODEL_FILES, MODEL_RECORD, finished_model, read_record
 from wordgauss.energies import BUILT_IN, ENERGIES
@@ -24,10 +22,12 @@ from wordgauss.training import checkpoint, lsa
 from wordgauss.training.capacity import check_memory
 from wordgauss.training.checkpoint import CHECKPOINTS
 from wordgauss.training.defaults import objective_of, resolve
+from wordgauss.training.devices import local_device
 from wordgauss.training.kernels.choice import kernel_name
 from wordgauss.training.loop import Metrics, run_worker
 from wordgauss.training.metrics import METRICS, TENSORBOARD, MetricsLog
 from wordgauss.training.plan import Plan, Worker
+from wordgauss.training.ray_setup import address_of, has_connection, ray_cluster
 from wordgauss.training.warm_start import inherited
 
 LOG = "train.log"
@@ -35,14 +35,7 @@ _STARTED = f"{CHECKPOINTS}/started.json"
 
 
 def _is_on_this_machine(runtime: Runtime) -> bool:
-    return runtime.engine == "local" or not (runtime.address or os.environ.get("RAY_ADDRESS"))
-
-
-def _local_device(runtime: Runtime) -> torch.device:
-    has_gpu = runtime.device != "cpu" and torch.cuda.is_available()
-    if runtime.device == "cuda" and not has_gpu:
-        raise WordgaussError("--device cuda: torch finds no CUDA GPU here; use --device cpu")
-    return torch.device("cuda" if has_gpu else "cpu")
+    return runtime.engine == "local" or not (has_connection() or address_of(runtime))
 
 
 def check(
@@ -60,7 +53,7 @@ def check(
     counts = dataset.counts if dataset else {"vocabulary": 0, "tokens": 0}
     settings = resolve(settings, counts["vocabulary"], counts["tokens"])
     if _is_on_this_machine(runtime):
-        device = _local_device(runtime)
+        device = local_device(runtime.device)
         if settings.energy:
             kernel_name(runtime.kernel, objective_of(settings), device.type)
     return settings
@@ -126,7 +119,7 @@ def train(
 
 
 def _is_finished(plan: Plan, overwrite: bool) -> bool:
-    if not (plan.out / MODEL_RECORD).exists():
+    if not (plan.out / MODEL_RECORD).is_written():
         return False
     changes = _changes(read_record(plan.out), plan.recipe)
     if not overwrite:
@@ -185,12 +178,10 @@ def _run_engine(
     if plan.settings.model == "lsa":
         lsa.run(plan)
     elif runtime.engine == "local":
-        device = _local_device(runtime)
+        device = local_device(runtime.device, reporter.say)
         check_memory(plan, 1, device)
-        run_worker(plan, Worker(device, runtime.threads or core_count()), update)
+        run_worker(plan, Worker(device, runtime.threads or core_count(), say=reporter.say), update)
     else:
-        from wordgauss.training.ray_setup import ray_cluster
-
         with ray_cluster(runtime, reporter):
             from wordgauss.training.ray_engine import run_on_ray
 

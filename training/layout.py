@@ -61,13 +61,16 @@ class Layout:
         return self.logit + 4
 
     @property
-    def touches(self) -> int:
-        """Zero in the table. In a merge it counts the workers that changed the component."""
+    def fresh_squares(self) -> int:
+        """What the mean's sum has gained since the last merge.
+
+        The sum itself cannot tell: in float32 it stops growing after about 2²⁴ like updates.
+        """
         return self.logit + 5
 
     @property
     def width(self) -> int:
-        return round_up(self.touches + 1, CACHE_LINE)
+        return round_up(self.fresh_squares + 1, CACHE_LINE)
 
     def shape(self, words: int) -> tuple[int, int, int]:
         return words * self.tables, self.components, self.width

@@ -86,6 +86,7 @@ def run_worker(
                 "workers": worker.peers,
                 "threads": worker.threads,
                 "device": worker.device.type,
+                "kernel": learner.kernel_name,
             }
             write_model(plan, learner.export(), facts | ran_on)
 

@@ -64,8 +64,9 @@ def share_of_change(
 class Merger:
     def __init__(self, table: torch.Tensor, objective: Objective, worker: Worker) -> None:
         self._table, self._objective, self._worker = table, objective, worker
-        self._agreed = table.clone()
         layout = objective.layout
+        table[..., layout.fresh_squares] = 0
+        self._agreed = table.clone()
         self._pull_per_rate = PULL * layout.components * layout.dim / objective.margin
 
     def merge(self, rows: int, rate: float) -> None:
@@ -79,21 +80,19 @@ class Merger:
         layout, energy, _, _, _, low, high = self._objective
         variances = slice(layout.variance, layout.variance + layout.variance_count)
         change = own.sub_(agreed)
-        change[..., layout.touches] = change[..., layout.mean_squares] != 0
+        # The mean's sum follows from the fresh squares, so its column can count the workers.
+        change[..., layout.mean_squares] = change[..., layout.fresh_squares] != 0
         self._worker.all_reduce(change)
-        squares = slice(layout.mean_squares, layout.touches)
+        touches = change[..., layout.mean_squares].clamp(min=1)
+        added = change[..., layout.fresh_squares].clone()
+        change[..., layout.mean_squares] = added
+        squares = slice(layout.mean_squares, layout.fresh_squares)
         summed_squares = agreed[..., squares] + change[..., squares]
-        touches = change[..., layout.touches].clamp(min=1)
-        share = share_of_change(
-            agreed[..., layout.mean_squares].contiguous(),
-            change[..., layout.mean_squares].contiguous(),
-            touches,
-            pull,
-        )
+        share = share_of_change(agreed[..., layout.mean_squares].contiguous(), added, touches, pull)
         if energy == "l2":  # its variances settle at once, so more than their mean overshoots
             change[..., variances] /= (touches * share)[..., None]
         agreed.addcmul_(change, share[..., None])
         agreed[..., squares] = summed_squares
-        agreed[..., layout.touches] = 0
+        agreed[..., layout.fresh_squares] = 0
         agreed[..., variances].clamp_(low, high)
         own.copy_(agreed)

@@ -35,14 +35,16 @@ def class_counts(plan: Plan) -> np.ndarray:
 
 
 def uses_bfloat16(settings: Any, device: torch.device) -> bool:
-    """Whether products are in mixed precision. A CPU that emulates it would be slower."""
+    """Whether products are in mixed precision. A device that emulates it would be slower."""
     if device.type == "cuda":
-        return True
+        return torch.cuda.is_bf16_supported(including_emulation=False)
     is_large = settings.batch_size * settings.hidden >= BFLOAT16_ACTIVATIONS
     return is_large and get_host_cpu_features().get("avx512bf16", False)
 
 
 class LanguageLearner:
+    kernel_name = "torch"
+
     def __init__(self, plan: Plan, worker: Worker) -> None:
         self._plan, self._worker, self._settings = plan, worker, plan.settings
         torch.set_num_threads(worker.threads)

@@ -13,10 +13,21 @@ class Placement(NamedTuple):
     workers: int
     threads: int
     use_gpu: bool
+    avoided: tuple[str, ...] = ()  # the ids of nodes whose GPUs torch cannot use
+
+    @property
+    def bundle(self) -> dict[str, float]:
+        return {"CPU": self.threads, **({"GPU": 1} if self.use_gpu else {})}
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {"ray.io/node-id": f"!in({','.join(self.avoided)})"} if self.avoided else {}
 
     @property
     def backend(self) -> str:
-        return "nccl" if self.use_gpu else "gloo"
+        return (
+            "nccl" if self.use_gpu and self.workers > 1 else "gloo"
+        )  # Ray makes a group even of one
 
 
 def place(runtime: Runtime, nodes: Sequence[Mapping[str, float]]) -> Placement:

@@ -42,6 +42,7 @@ class Worker(NamedTuple):
     rank: int = 0
     peers: int = 1  # the number of workers, this one included
     all_reduce: Callable[[torch.Tensor], object] = lambda tensor: None  # sums in place
+    say: Callable[[str], object] = lambda message: None  # to the user
 
 
 class State(NamedTuple):
@@ -51,6 +52,8 @@ class State(NamedTuple):
 
 class Learner(Protocol):
     """A model in training. Between rounds, every worker's learner holds the same state."""
+
+    kernel_name: str
 
     @property
     def epoch(self) -> int:

@@ -1,5 +1,6 @@
 """Run the workers with Ray Train."""
 
+import math
 import os
 import sys
 import threading
@@ -7,7 +8,8 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import ray
@@ -20,12 +22,16 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from wordgauss.errors import WordgaussError
 from wordgauss.progress import Reporter
 from wordgauss.training.capacity import check_memory
-from wordgauss.training.checkpoint import CHECKPOINTS
+from wordgauss.training.devices import gpu_fault
 from wordgauss.training.loop import Metrics, run_worker
-from wordgauss.training.placement import Placement, place
+from wordgauss.training.placement import Placement
 from wordgauss.training.plan import Plan, Worker
+from wordgauss.training.ray_network import NodeNetworkConfig
+from wordgauss.training.ray_nodes import Say, check_nodes, find_room, why_not_running
 
 MAX_FAILURES = 10
+START_SECONDS = 300  # for workers to start or be replaced, unless --wait-seconds is longer
+_SECONDS_BETWEEN_SIGNS = 2
 
 
 def this_worker(threads: int) -> Worker:
@@ -36,83 +42,60 @@ def this_worker(threads: int) -> Worker:
     return worker._replace(peers=context.get_world_size(), all_reduce=torch.distributed.all_reduce)
 
 
+def _send_signs_of_life(post: Callable[[str, Any], object], done: threading.Event) -> None:
+    while not done.wait(_SECONDS_BETWEEN_SIGNS):
+        post("alive", None)
+
+
 def _work(config: dict[str, Any]) -> None:
     plan, mailbox, worker = config["plan"], config["mailbox"], this_worker(config["threads"])
     torch.set_num_threads(worker.threads)
-    node = ray.get_runtime_context().get_node_id()
+    node, done = ray.get_runtime_context().get_node_id(), threading.Event()
     mailbox.put(("started", {"rank": worker.rank, "node": node, "pid": os.getpid()}))
+
+    def post(kind: str, content: Any) -> None:
+        mailbox.actor.put.remote((kind, content))
+
+    if worker.rank == 0:
+        threading.Thread(target=_send_signs_of_life, args=(post, done), daemon=True).start()
     try:
+        if config["use_gpu"] and (fault := gpu_fault(worker.device.index)):  # on a later node
+            raise WordgaussError(f"on the Ray node {ray.util.get_node_ip_address()}, {fault}")
         check_memory(plan, ray.train.get_context().get_local_world_size(), worker.device)
-        run_worker(
-            plan,
-            worker,
-            lambda metrics: mailbox.actor.put.remote(("metrics", metrics)),
-            ray.train.report,
-        )
+        worker = worker._replace(say=partial(post, "message"))
+        run_worker(plan, worker, partial(post, "metrics"), ray.train.report)
     except WordgaussError as error:  # a retry would meet it again, so the driver ends the run
         mailbox.put(("refusal", str(error)))
         raise
-
-
-def _nodes() -> list[dict[str, Any]]:
-    return [node for node in ray.nodes() if node["Alive"]]
-
-
-def _placement(plan: Plan, reporter: Reporter) -> Placement:
-    """Ray would wait for ever for workers that do not fit."""
-    runtime, has_asked = plan.runtime, False
-    deadline = time.monotonic() + runtime.wait_seconds
-    while True:
-        try:
-            return place(runtime, [node["Resources"] for node in _nodes()])
-        except WordgaussError:
-            if time.monotonic() >= deadline:
-                raise
-        if not has_asked:
-            reporter.say(f"waiting up to {runtime.wait_seconds:g} s for more nodes")
-            bundle = {"CPU": runtime.threads or 1, "GPU": int(runtime.device == "cuda")}
-            demand = ray.util.placement_group([bundle] * runtime.workers)  # autoscalers act on it
-            with suppress(ray.exceptions.GetTimeoutError):
-                ray.get(demand.ready(), timeout=runtime.wait_seconds)
-            ray.util.remove_placement_group(demand)
-            has_asked = True
-        time.sleep(0.5)
-
-
-def _check_nodes_share_files(plan: Plan) -> None:
-    nodes, token = _nodes(), plan.out / CHECKPOINTS / f"seen-{uuid.uuid4().hex}"
-    paths = [folder.path for folder in (token, plan.dataset.folder) if folder.is_local]
-    if len(nodes) == 1 or not paths:
-        return
-    token.write_json(None)
-    unseen = ray.remote(num_cpus=0)(lambda: [path for path in paths if not os.path.exists(path)])
-    try:
-        for node in nodes:
-            there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-            if missing := ray.get(unseen.options(scheduling_strategy=there).remote()):
-                folder = plan.out if missing[0] == token.path else plan.dataset.folder
-                raise WordgaussError(
-                    f"the Ray node {node['NodeManagerAddress']} cannot see {folder}; "
-                    "use a shared volume, or a URI such as s3://"
-                )
     finally:
-        token.delete()
+        done.set()
 
 
-def trainer_for(plan: Plan, placement: Placement, mailbox: Any) -> ray.train.torch.TorchTrainer:
-    resources = {"CPU": placement.threads} | ({"GPU": 1} if placement.use_gpu else {})
-    storage = plan.out / CHECKPOINTS  # Ray's own notes; the checkpoints are the workers' business
+def _patience(plan: Plan) -> float:
+    return max(plan.runtime.wait_seconds, START_SECONDS)
+
+
+def trainer_for(
+    plan: Plan, placement: Placement, mailbox: Any, notes: str
+) -> ray.train.torch.TorchTrainer:
+    """`notes` is a folder for Ray's own. Checkpoints are the workers' business."""
+    config = {"threads": placement.threads, "use_gpu": placement.use_gpu}
+    # Ray tries for a minute at a time. The driver gives up first; this ends an abandoned run.
+    tries = (1 + MAX_FAILURES) * math.ceil(min(_patience(plan), 1e9) / 60)
     return ray.train.torch.TorchTrainer(
         _work,
-        train_loop_config={"plan": plan, "threads": placement.threads, "mailbox": mailbox},
+        train_loop_config={"plan": plan, "mailbox": mailbox, **config},
         scaling_config=ray.train.ScalingConfig(
-            num_workers=placement.workers, use_gpu=placement.use_gpu, resources_per_worker=resources
+            num_workers=placement.workers,
+            use_gpu=placement.use_gpu,
+            resources_per_worker=placement.bundle,
+            label_selector=placement.labels or None,
         ),
-        torch_config=ray.train.torch.TorchConfig(backend=placement.backend),
+        torch_config=NodeNetworkConfig(backend=placement.backend),
         run_config=ray.train.RunConfig(
-            name=f"wordgauss-{uuid.uuid4().hex[:8]}",
-            storage_path=storage.path if storage.is_local else str(storage),
-            failure_config=ray.train.FailureConfig(max_failures=MAX_FAILURES),
+            name="wordgauss-" + uuid.uuid4().hex[:8],
+            storage_path=notes,
+            failure_config=ray.train.FailureConfig(MAX_FAILURES, controller_failure_limit=tries),
         ),
     )
 
@@ -131,33 +114,55 @@ def _in_background(function: Callable[[], Any]) -> Future:
     return outcome
 
 
-def _letters(mailbox: Queue, fitting: Future) -> Iterator[tuple[str, Any]]:
+def _letters(
+    mailbox: Queue, fitting: Future, placement: Placement, patience: float
+) -> Iterator[tuple[str, Any]]:
     """What the workers post, until the run ends. A `get` that times out costs more than asking."""
-    is_done = False
+    is_done, heard = False, time.monotonic()
     while not is_done:
         is_done = bool(wait([fitting], timeout=0.25).done)
         if size := mailbox.size():
             yield from mailbox.get_nowait_batch(size)
+            heard = time.monotonic()
+        elif not is_done and time.monotonic() - heard > patience:
+            raise WordgaussError(
+                f"no workers have run for {patience:g} s: {why_not_running(placement)}"
+            )
 
 
-def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter, log: str) -> None:
-    placement = _placement(plan, reporter)
-    _check_nodes_share_files(plan)
-    if plan.own_energy and plan.own_energy.__module__ in sys.modules:  # workers may not have it
-        ray.cloudpickle.register_pickle_by_value(sys.modules[plan.own_energy.__module__])
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    mailbox = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
-    fitting, starts = _in_background(trainer_for(plan, placement, mailbox).fit), 0
-    for kind, content in _letters(mailbox, fitting):
+def _follow(
+    letters: Iterator[tuple[str, Any]], update: Callable[[Metrics], None], say: Say
+) -> None:
+    starts, said = 0, set()
+    for kind, content in letters:
         if kind == "refusal":
             raise WordgaussError(content)
         if kind == "metrics":
             update(content)
-        else:
+        elif kind == "message" and content not in said:
+            said.add(content)
+            say(content)
+        elif kind == "started":
             print("worker started:", content, flush=True)
             starts += content["rank"] == 0
             if content["rank"] == 0 and starts > 1:
-                reporter.say("a worker was lost; going on from the last checkpoint")
+                say("a worker was lost; going on from the last checkpoint")
+
+
+def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter, log: str) -> None:
+    placement = find_room(plan.runtime, reporter.say)
+    check_nodes(plan)
+    if plan.own_energy and plan.own_energy.__module__ in sys.modules:  # workers may not have it
+        ray.cloudpickle.register_pickle_by_value(sys.modules[plan.own_energy.__module__])
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    mailbox = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    # Ray Train's controller runs on this node. On a bucket, it would need rights that we do not.
+    with TemporaryDirectory(prefix="wordgauss-", ignore_cleanup_errors=True) as notes:
+        try:
+            fitting = _in_background(trainer_for(plan, placement, mailbox, notes).fit)
+            _follow(_letters(mailbox, fitting, placement, _patience(plan)), update, reporter.say)
+        finally:
+            ray.kill(mailbox.actor)  # workers that start after we gave up then fail at once
     if error := fitting.exception():
         print(error, file=sys.__stderr__, flush=True)
         cause = str(error).strip().splitlines()[-1]

@@ -8,14 +8,17 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+import torch
 
 from wordgauss.environment import core_count, variables
 from wordgauss.errors import WordgaussError
 from wordgauss.progress import Reporter
 from wordgauss.scratch import scratch_folder
 from wordgauss.settings import Runtime
+from wordgauss.training.devices import local_device
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _QUIET = {
@@ -25,14 +28,29 @@ _QUIET = {
 }
 _OBJECT_STORE_BYTES = 2**27  # samples never pass through it
 _CONNECT_SECONDS = 20
+_TOKEN = secrets.token_hex(32)
+
+
+def has_connection() -> bool:
+    """Whether this program has called ray.init itself, which sets no RAY_ADDRESS."""
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+def address_of(runtime: Runtime) -> str | None:
+    address = runtime.address or os.environ.get("RAY_ADDRESS")
+    return None if address == "local" else address  # Ray's own word for a new instance
 
 
 def _reload_credentials() -> None:
-    """Ray reads its token once a process, but each private Ray has a new one."""
-    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+    """Ray reads its settings and token once a process, but the caller's next Ray may differ.
 
-    Config.initialize("")  # first, or a thread that is still closing asks for the dropped token
-    AuthenticationTokenLoader.instance().reset_cache()
+    Only private names can make it forget. Without them, our own Rays still share one token.
+    """
+    with suppress(ImportError, AttributeError):
+        from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+
+        Config.initialize("")  # first, or a thread that is still closing asks for the dropped token
+        AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> None:
@@ -40,6 +58,8 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
     cpus = max(cores, runtime.workers * (runtime.threads or 1))
     if cpus > cores:
         reporter.say(f"warning: {cpus} threads on {cores} cores will be slower than fewer")
+    # Ray would count Apple's, AMD's and Intel's GPUs, and NVIDIA's that torch cannot use.
+    has_gpu = local_device(runtime.device, reporter.say).type == "cuda"
     # Ray's sockets live here, and a socket's path must be short.
     parent = "/tmp" if len(tempfile.gettempdir()) > 16 else None
     home = str(stack.enter_context(scratch_folder(parent)))
@@ -51,7 +71,7 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
         "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
         "RAY_TRAIN_METRICS_ENABLED": "0",
         "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": _TOKEN,
     }
     stack.callback(_reload_credentials)
     stack.enter_context(variables(private))
@@ -64,6 +84,7 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
         ray.init(
             "local",
             num_cpus=cpus,
+            num_gpus=torch.cuda.device_count() if has_gpu else 0,
             include_dashboard=False,
             object_store_memory=_OBJECT_STORE_BYTES,
             runtime_env={"env_vars": real_home},
@@ -97,11 +118,11 @@ def _join(address: str, stack: ExitStack) -> None:
 def ray_cluster(runtime: Runtime, reporter: Reporter) -> Iterator[None]:
     """A Ray that the caller has started is used as it is, and left running."""
     with ExitStack() as stack:
-        if "ray" not in sys.modules or not sys.modules["ray"].is_initialized():
+        if not has_connection():
             stack.enter_context(variables(_QUIET))
             if threading.current_thread() is threading.main_thread():  # Ray replaces the handler
                 stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-            if address := runtime.address or os.environ.get("RAY_ADDRESS"):
+            if address := address_of(runtime):
                 _join(address, stack)
             else:
                 _start_private(runtime, stack, reporter)

@@ -184,7 +184,7 @@ class Runtime:
     merges: int | None = None
     """How often in a run the workers merge their whole tables. Default: by the worker count."""
     wait_seconds: float = 0
-    """How long to wait for an autoscaler to add nodes before refusing to train."""
+    """How long to wait for other jobs to end, or an autoscaler to add nodes, before giving up."""
 
     def __post_init__(self) -> None:
         _check(

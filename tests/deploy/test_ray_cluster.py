@@ -10,6 +10,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import torch
 import yaml
 from support import (
     ROOT,
@@ -52,7 +53,7 @@ class Cluster:
             free_port(),
         )
         self._node("--head", *ports, "--num-cpus", 0, "--temp-dir", home)
-        self.nodes = [self.add_node() for _ in range(2)]
+        self.nodes = [self.add_node(gpus) for gpus in (int(not torch.cuda.is_available()), 0)]
 
     def _node(self, *options, prefix=()):
         shared = "--block", "--node-ip-address", "127.0.0.1", "--object-store-memory", 2**27
@@ -69,7 +70,7 @@ class Cluster:
         assert node.poll() is None, node.log.read_text()
         return node
 
-    def add_node(self):
+    def add_node(self, gpus=0):
         hide = (
             "unshare",
             "--mount",
@@ -79,7 +80,13 @@ class Cluster:
             self.unshared,
         )
         return self._node(
-            "--address", self.address, "--num-cpus", 1, prefix=hide if self.can_hide else ()
+            "--address",
+            self.address,
+            "--num-cpus",
+            1,
+            "--num-gpus",
+            gpus,
+            prefix=hide if self.can_hide else (),
         )
 
     def train(self, *arguments, env=None):
@@ -111,6 +118,7 @@ def test_a_submitted_job_trains_on_both_nodes_and_outlives_one(cluster, dataset,
         "--",
     )
     options = "--workers", 2, "--dim", 13, "--epochs", 40, "--checkpoint-seconds", 0
+    options += "--device", "cpu"
     job = cluster.start(
         *submit, "wordgauss", "train", dataset, "--out", tmp_path, *options, env=cluster.env
     )
@@ -131,7 +139,14 @@ def test_train_with_an_address(cluster, dataset, tmp_path):
         dataset, "--out", tmp_path, "--model", "nnlm", "--dim", 4, "--hidden", 8, "--epochs", 1
     )
     assert done.returncode == 0, done.stderr
+    assert torch.cuda.is_available() or re.search("warning: .*has a GPU.*on CPUs", done.stderr)
     assert len(wordgauss.load(tmp_path)) == 73
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_a_gpu_that_only_ray_believes_in_is_refused_under_cuda(cluster, dataset, tmp_path):
+    done = cluster.train(dataset, "--out", tmp_path, "--device", "cuda")
+    assert done.returncode == 1 and "has a GPU by Ray's count, but torch" in done.stderr
 
 
 def test_a_wrong_token_gets_one_line(cluster, dataset, tmp_path):
@@ -144,7 +159,7 @@ def test_a_wrong_token_gets_one_line(cluster, dataset, tmp_path):
 def test_an_output_that_other_nodes_cannot_see_is_refused(cluster, dataset):
     if not cluster.can_hide:
         pytest.skip("needs the right to make a mount namespace")
-    done = cluster.train(dataset, "--out", cluster.unshared / "model")
+    done = cluster.train(dataset, "--out", cluster.unshared / "model", "--device", "cpu")
     assert done.returncode == 1 and f"cannot see {cluster.unshared}" in done.stderr
 
 

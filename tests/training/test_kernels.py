@@ -33,6 +33,8 @@ CASES = [
     ("l2", Layout(17, "spherical", components=2, tables=2), 5),
     ("l2", Layout(5, "diagonal", components=3), 5),
 ]
+# Sizes that people train at, up to the largest block: with CASES, every number of warps.
+LAUNCHED = [("el", Layout(dim, "spherical"), 5) for dim in (100, 200, 300, 2048)]
 
 
 def case_name(case):
@@ -155,6 +157,28 @@ def test_a_negative_that_lands_on_the_word_or_a_context_is_skipped(make_kernel):
     assert torch.equal(clashing, padded)
 
 
+@pytest.mark.parametrize("case", [CASES[0], CASES[8], CASES[11]], ids=case_name)
+def test_the_replay_of_a_gpu_reads_first_and_then_writes_as_the_gpu_program_does(case):
+    from collisions import CollidingKernel
+
+    energy, layout, negatives = case
+    objective, table = problem(energy, layout)
+    objective = objective._replace(margin=100.0, min_variance=1e-3, max_variance=1.0)
+    replay, program = CollidingKernel(objective, negatives, 2), triton_kernel(objective, negatives)
+    record, alone, twice = [3, 4, 5, 6, 7, 8, -1, 3, 20, 21, 22, 23], table.clone(), table.clone()
+    program(alone, [records_of([record])], 0.01)
+    replay(twice, [records_of([record] * 2)], 0.01)
+    # The second record has the first's slope, and a sum of squares that the first has grown.
+    change, means = alone - table, slice(layout.dim)
+    sums = table[..., layout.mean_squares], change[..., layout.mean_squares]
+    shrink = ((sums[0] + sums[1]) / (sums[0] + 2 * sums[1])).sqrt()
+    expected = change[..., means] * (1 + shrink[..., None])
+    torch.testing.assert_close((twice - table)[..., means], expected, rtol=1e-3, atol=1e-6)
+    replay(table, [records_of([record])], 0.01)
+    parameters = slice(layout.fresh_squares)
+    torch.testing.assert_close(table[..., parameters], alone[..., parameters], rtol=1e-3, atol=1e-5)
+
+
 def test_threads_train_every_record_once():
     objective, table = problem("el", Layout(13, "spherical"))
     records = records_of(np.random.default_rng(0).integers(WORDS, size=(40_000, 12)))
@@ -183,7 +207,7 @@ def test_every_gpu_kernel_compiles(architecture):
         command, env={**os.environ, "TRITON_INTERPRET": "0"}, capture_output=True, text=True
     )
     assert compiled.returncode == 0, compiled.stderr[-3000:]
-    assert compiled.stdout.split() == [f"sm_{architecture}"] * len(CASES)
+    assert compiled.stdout.split() == [f"sm_{architecture}"] * len(CASES + LAUNCHED)
 
 
 def test_the_loss_keeps_counting_past_the_reach_of_float32():
@@ -208,12 +232,12 @@ def compile_gpu_kernels(architecture):
     from triton.backends.compiler import GPUTarget
     from triton.compiler import ASTSource
 
-    from wordgauss.training.kernels.gpu import constants_for
+    from wordgauss.training.kernels.gpu import constants_for, warps_for
     from wordgauss.training.kernels.gpu_program import train_records
 
     kinds = {"table": "*fp32", "scratch": "*fp32", "losses": "*fp64", "count": "i32"}
     kinds |= {"heads": "*i32", "negatives": "*i32"}
-    for energy, layout, negatives in CASES:
+    for energy, layout, negatives in CASES + LAUNCHED:
         constants = constants_for(problem(energy, layout)[0], negatives)
         signature = {
             name: "constexpr" if name in constants else kinds.get(name, "fp32")
@@ -223,7 +247,7 @@ def compile_gpu_kernels(architecture):
             ASTSource(train_records, signature, constants),
             GPUTarget("cuda", architecture, 32),
         )
-        built = triton.compile(source, target=target, options={"num_warps": 2})
+        built = triton.compile(source, target=target, options={"num_warps": warps_for(constants)})
         assert built.asm["cubin"] and "atom." in built.asm["ptx"]
         print(re.search(r"target (sm_\d+)", built.asm["ptx"])[1])
 

@@ -1,9 +1,13 @@
+import numpy as np
 import pytest
 import torch
 
 from wordgauss import Runtime, TrainSettings, WordgaussError
 from wordgauss.training import check
 from wordgauss.training.defaults import objective_of, start_of
+from wordgauss.training.kernels import Records
+from wordgauss.training.kernels.cpu import NumbaKernel
+from wordgauss.training.kernels.reference import TorchKernel
 from wordgauss.training.merge import Merger, Schedule, share_of_change
 from wordgauss.training.placement import Placement, place
 from wordgauss.training.plan import Worker
@@ -27,11 +31,37 @@ def test_small_moves_of_variances_add_up_except_under_l2(energy, variance_moves)
     layout, table = objective.layout, new_table(objective.layout, 2, start_of(settings), 0)
     eight_alike = Worker(torch.device("cpu"), 1, 0, 8, lambda tensor: tensor.mul_(8))
     merger, before = Merger(table, objective, eight_alike), table.clone()
-    table[0, 0, [0, layout.variance + 2, layout.mean_squares]] += 1e-3
+    table[0, 0, [0, layout.variance + 2, layout.mean_squares, layout.fresh_squares]] += 1e-3
     merger.merge(2, rate=1e-3)
     moves = (table - before)[0, 0, [0, layout.variance + 2]] / 1e-3
     assert moves.tolist() == pytest.approx([8, variance_moves], rel=0.01)
     assert table[1].equal(before[1])
+
+
+def test_a_word_updated_a_hundred_million_times_gets_the_share_that_float64_gives():
+    settings = check(TrainSettings(dim=13), Runtime())
+    objective, rate = objective_of(settings)._replace(margin=100.0), 20.0
+    layout, ids = objective.layout, np.tile(np.arange(12, dtype=np.int32), (200, 1))
+    records = [Records(ids[:, :7].copy(), ids[:, 7:].copy())]
+    start = new_table(layout, 12, start_of(settings), 0)
+    once = start.double()
+    TorchKernel(objective, 200)(once, records, 0.0)
+    start[..., layout.mean_squares] = 1e8 / 200 * (once - start)[..., layout.mean_squares]
+    eight_alike = Worker(torch.device("cpu"), 1, 0, 8, lambda tensor: tensor.mul_(8))
+
+    def shares(table, kernel):
+        merger, before = Merger(table, objective._replace(margin=1e-2), eight_alike), table.clone()
+        kernel(table, records, rate)
+        own = (table - before)[..., : layout.dim].norm(dim=-1)
+        merger.merge(12, rate)
+        grown = (table - before)[..., layout.mean_squares] / before[..., layout.mean_squares]
+        return (table - before)[..., : layout.dim].norm(dim=-1) / (8 * own), grown
+
+    exact, exact_growth = shares(start.double(), TorchKernel(objective, 1))
+    found, growth = shares(start.clone(), NumbaKernel(objective, 5))
+    assert exact.max() < 0.5  # far from the 1 that a stalled sum would give
+    torch.testing.assert_close(found, exact.float(), rtol=1e-3, atol=0)
+    torch.testing.assert_close(growth, exact_growth.float(), rtol=1e-2, atol=0)
 
 
 def test_frequent_rows_merge_more_often_and_all_rows_after_a_round():
@@ -50,3 +80,7 @@ def test_workers_are_fitted_to_nodes_or_refused():
     ):
         with pytest.raises(WordgaussError, match="do not fit Ray's 3 node"):
             place(runtime, nodes)
+
+
+def test_one_gpu_worker_needs_no_nccl():
+    assert [Placement(n, 1, use_gpu=True).backend for n in (1, 2)] == ["gloo", "nccl"]

@@ -5,6 +5,7 @@ import re
 import signal
 import sys
 import threading
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import pytest
@@ -17,7 +18,7 @@ from wordgauss.dataset import Dataset
 from wordgauss.pipeline import prepare
 from wordgauss.progress import Reporter
 from wordgauss.storage import Location
-from wordgauss.training import nnlm, train
+from wordgauss.training import capacity, nnlm, ray_engine, ray_nodes, train
 from wordgauss.training.placement import place
 from wordgauss.training.plan import Plan
 from wordgauss.training.ray_setup import ray_cluster
@@ -89,6 +90,7 @@ def test_two_workers_merge_with_the_interpreted_triton_kernel(tiny, tmp_path):
     settings = TrainSettings(dim=13, epochs=2)
     model = train(tiny, tmp_path / "triton", settings, replace(TWO, kernel="triton"))
     numba = train(tiny, tmp_path / "numba", settings, TWO)
+    assert model.record["kernel"] == "triton"
     assert model.record["losses"][1] < model.record["losses"][0]
     assert model.record["losses"] == pytest.approx(numba.record["losses"], rel=0.02)
 
@@ -117,11 +119,11 @@ def test_cuda_asks_ray_for_a_gpu_each_and_nccl_and_workers_use_rays_device(
 ):
     import ray.train.torch
 
-    from wordgauss.training import ray_engine
-
     runtime = Runtime(workers=4, device="cuda")
     plan = Plan(Dataset.open(dataset), Location.of(tmp_path), TrainSettings(), runtime, {})
-    trainer = ray_engine.trainer_for(plan, place(runtime, [{"CPU": 8, "GPU": 4}]), mailbox=None)
+    trainer = ray_engine.trainer_for(
+        plan, place(runtime, [{"CPU": 8, "GPU": 4}]), None, str(tmp_path)
+    )
     assert trainer.scaling_config.total_resources == {"CPU": 8, "GPU": 4}
     assert trainer.scaling_config.use_gpu and trainer.backend_config.backend == "nccl"
 
@@ -131,3 +133,42 @@ def test_cuda_asks_ray_for_a_gpu_each_and_nccl_and_workers_use_rays_device(
     monkeypatch.setattr(ray.train, "get_context", lambda: Context)
     monkeypatch.setattr(ray.train.torch, "get_device", lambda: torch.device("cuda:3"))
     assert ray_engine.this_worker(2)[:4] == (torch.device("cuda:3"), 2, 2, 4)
+
+
+def test_with_the_callers_own_connection_the_drivers_machine_is_not_judged(
+    dataset, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(capacity, "memory_bytes", lambda: 1)
+    with pytest.raises(WordgaussError, match="99 worker.*and a GPU each do not fit Ray's"):
+        train(dataset, tmp_path, TrainSettings(), Runtime(device="cuda", workers=99))
+
+
+@contextmanager
+def another_job(spare):
+    import ray
+
+    group = ray.util.placement_group([{"CPU": ray.cluster_resources()["CPU"] - spare}])
+    assert group.wait(60)
+    yield
+    ray.util.remove_placement_group(group)
+
+
+def test_only_what_other_jobs_leave_free_counts(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(ray_nodes, "BUSY_SECONDS", 1)
+    with another_job(spare=1):
+        assert ray_nodes.find_room(Runtime(), print).threads == 1
+        with pytest.raises(WordgaussError, match=r"1 of \d+ CPUs free.*--wait-seconds"):
+            train(dataset, tmp_path, TrainSettings(), TWO)
+
+
+def test_workers_that_never_start_time_out_with_the_cause(dataset, tmp_path, monkeypatch):
+    """Last, because Ray goes on trying to start the abandoned run."""
+    with ExitStack() as stack:
+
+        def lose_the_room(plan):
+            stack.enter_context(another_job(spare=0))
+
+        monkeypatch.setattr(ray_engine, "check_nodes", lose_the_room)
+        monkeypatch.setattr(ray_engine, "START_SECONDS", 2)
+        with pytest.raises(WordgaussError, match=r"no workers have run for 2 s: Ray has 0 of"):
+            train(dataset, tmp_path, TrainSettings(), TWO)

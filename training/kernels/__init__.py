@@ -8,6 +8,9 @@ import torch
 
 from wordgauss.training.layout import Layout
 
+MAX_PROGRAMS = 4096
+WORDS_PER_PROGRAM = 16
+
 
 class Records(NamedTuple):
     heads: np.ndarray  # int32 [n, 1 + CONTEXTS]: the word, then its contexts or NO_WORD
@@ -18,6 +21,11 @@ def chunks_of(batches: Iterable[Records], size: int) -> Iterator[Records]:
     for heads, negatives in batches:
         for start in range(0, len(heads), size):
             yield Records(heads[start : start + size], negatives[start : start + size])
+
+
+def records_in_flight(words: int) -> int:
+    """On a GPU. They do not see each other's updates, so they must be few beside the table."""
+    return min(max(words // WORDS_PER_PROGRAM, 1), MAX_PROGRAMS)
 
 
 class Objective(NamedTuple):
@@ -33,5 +41,7 @@ class Objective(NamedTuple):
 
 
 class Kernel(Protocol):
+    name: str
+
     def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
         """Train on every record once, and return their summed loss."""

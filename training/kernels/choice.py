@@ -4,8 +4,10 @@ import os
 from importlib.util import find_spec
 
 from wordgauss.errors import WordgaussError
+from wordgauss.training.devices import device_name
 from wordgauss.training.kernels import Kernel, Objective
 from wordgauss.training.kernels.reference import BATCH_RECORDS, TorchKernel
+from wordgauss.training.kernels.self_check import triton_fault
 from wordgauss.training.kernels.terms import FUSED
 from wordgauss.training.plan import Worker
 
@@ -19,7 +21,7 @@ def kernel_name(asked: str, objective: Objective, device_type: str) -> str:
     is_interpreted = name == "triton" and os.environ.get("TRITON_INTERPRET") == "1"
     if name not in ("torch", native) and not is_interpreted:
         raise WordgaussError(f"--kernel {name} does not run on --device {device_type}")
-    if name == "triton" and find_spec("triton") is None:
+    if asked == "triton" and find_spec("triton") is None:
         raise WordgaussError("the GPU kernels need Triton: pip install triton, or --kernel torch")
     return name
 
@@ -33,8 +35,14 @@ def make_kernel(
 
         return NumbaKernel(objective, negatives, worker.threads)
     if name == "triton":
-        from wordgauss.training.kernels.gpu import TritonKernel
+        fault = triton_fault(objective, negatives, worker.device)
+        if fault is None:
+            from wordgauss.training.kernels.gpu import TritonKernel
 
-        return TritonKernel(objective, negatives, words, worker.device)
+            return TritonKernel(objective, negatives, words, worker.device)
+        worker.say(
+            f"warning: the fused kernel cannot be used on {device_name(worker.device)}: {fault}; "
+            "training there with torch, which is slower"
+        )
     # A batch's records do not see each other's updates, so it must be small beside the table.
     return TorchKernel(objective, min(max(words // 8, 4), BATCH_RECORDS))

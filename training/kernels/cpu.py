@@ -15,6 +15,8 @@ CHUNK_RECORDS = 2**12
 
 
 class NumbaKernel:
+    name = "numba"
+
     def __init__(self, objective: Objective, negatives: int, threads: int = 1) -> None:
         self._objective, self._threads = objective, threads
         self._loop = compiled_loop(objective.layout, objective.energy, negatives)

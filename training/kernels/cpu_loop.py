@@ -35,7 +35,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
     )  # fmt: skip
     VARIANCE, LOGIT = layout.variance, layout.logit
     MEAN_SQUARES, VARIANCE_SQUARES = layout.mean_squares, layout.variance_squares
-    LOGIT_SQUARES = layout.logit_squares
+    LOGIT_SQUARES, FRESH_SQUARES = layout.logit_squares, layout.fresh_squares
     IS_MIXTURE, IS_LINKED = K > 1, K > 1 or IS_L2
     ROW, USED = K * WIDTH, HEADS + negatives
     SLOTS, SOURCES = round_up(USED, LANES), 2 * K if IS_L2 else K
@@ -273,7 +273,9 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             by_all_weights += ascent[b * WIDTH + LOGIT]
         for b in range(K):
             part, slope = at(row, b * WIDTH), at(ascent, b * WIDTH)
-            step = step_size(part, MEAN_SQUARES, slope[MEAN_SQUARES] * f32(1 / DIM), mean_rate)
+            squares = slope[MEAN_SQUARES] * f32(1 / DIM)
+            step = step_size(part, MEAN_SQUARES, squares, mean_rate)
+            part[FRESH_SQUARES] += squares
             for k in range(0, SPAN, LANES):
                 store(part, k, load(part, k) + step * load(slope, k))
             if DIAGONAL:

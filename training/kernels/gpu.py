@@ -7,14 +7,13 @@ import torch
 import triton
 
 from wordgauss.dataset import CONTEXTS
-from wordgauss.training.kernels import Objective, Records, chunks_of
+from wordgauss.errors import WordgaussError
+from wordgauss.training.kernels import Objective, Records, chunks_of, records_in_flight
 from wordgauss.training.kernels.gpu_program import compiled_term, train_records
 from wordgauss.training.kernels.terms import FUSED
 
 CHUNK_RECORDS = 2**18
-MAX_PROGRAMS = 4096
-# Records in flight do not see each other, so they must be few beside the table.
-WORDS_PER_PROGRAM = 16
+MAX_BLOCK_FLOATS = 2**15
 _BLOCK_FLOATS_PER_WARP = 1024
 _STAGES = 3
 
@@ -39,7 +38,19 @@ def constants_for(objective: Objective, negatives: int) -> dict[str, Any]:
         "MEAN_SQUARES": layout.mean_squares,
         "VARIANCE_SQUARES": layout.variance_squares,
         "LOGIT_SQUARES": layout.logit_squares,
+        "FRESH_SQUARES": layout.fresh_squares,
     }
+
+
+def _block_floats(constants: dict[str, Any]) -> int:
+    return constants["SLOTS"] * constants["DIMS"] * (1 + constants["DIAGONAL"])
+
+
+def warps_for(constants: dict[str, Any]) -> int:
+    """A record's block must fit the registers of one multiprocessor, or nearly."""
+    if _block_floats(constants) > MAX_BLOCK_FLOATS:
+        raise WordgaussError("a record is too large for it with this --dim and --negatives")
+    return min(max(_block_floats(constants) // _BLOCK_FLOATS_PER_WARP, 1), 16)
 
 
 class _Uploader:
@@ -71,24 +82,22 @@ class _Uploader:
 
 
 class TritonKernel:
+    """`device` must be the current one: Triton launches there."""
+
+    name = "triton"
+
     def __init__(
         self, objective: Objective, negatives: int, words: int, device: torch.device
     ) -> None:
         self._objective, self._constants = objective, constants_for(objective, negatives)
-        self._programs = min(max(words // WORDS_PER_PROGRAM, 1), MAX_PROGRAMS)
-        block, components = (
-            self._constants["SLOTS"] * self._constants["DIMS"],
-            objective.layout.components,
-        )
-        self._warps = min(
-            max(block * (1 + self._constants["DIAGONAL"]) // _BLOCK_FLOATS_PER_WARP, 1), 16
-        )
+        self._programs, self._warps = records_in_flight(words), warps_for(self._constants)
+        block = self._constants["SLOTS"] * self._constants["DIMS"]
+        components = objective.layout.components
         scratch = self._programs * block * 2 * components if components > 1 else 1
         self._scratch = torch.empty(scratch, device=device)
         self._losses = torch.zeros(self._programs, dtype=torch.float64, device=device)
         self._upload: Any = lambda records: map(torch.from_numpy, records)  # under the interpreter
         if device.type == "cuda":
-            torch.cuda.set_device(device)
             self._upload = _Uploader(device, 1 + CONTEXTS + negatives)
             nothing = torch.zeros(1, dtype=torch.int32, device=device)
             self.launch(self._scratch, nothing, nothing, 0, 0.0)  # compile before any clock starts

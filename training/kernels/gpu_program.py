@@ -94,7 +94,7 @@ def train_records(
     NEGATIVES: tl.constexpr, SLOTS: tl.constexpr, DIM: tl.constexpr, DIMS: tl.constexpr,
     K: tl.constexpr, KS: tl.constexpr, WIDTH: tl.constexpr, TABLES: tl.constexpr,
     VARIANCE: tl.constexpr, LOGIT: tl.constexpr, MEAN_SQUARES: tl.constexpr,
-    VARIANCE_SQUARES: tl.constexpr, LOGIT_SQUARES: tl.constexpr,
+    VARIANCE_SQUARES: tl.constexpr, LOGIT_SQUARES: tl.constexpr, FRESH_SQUARES: tl.constexpr,
 ) -> None:  # fmt: skip
     """SLOTS, DIMS and KS are the slots, DIM and K rounded up to powers of two."""
     SOURCES: tl.constexpr = 2 * K if IS_L2 else K
@@ -200,6 +200,8 @@ def train_records(
                 variance_slope = tl.load(own + (2 * b + 1) * DIMS + variance_columns)
             step = _step_size(at + MEAN_SQUARES, mean_slope, DIM, moves, rate)
             tl.atomic_add(at + dims, step * mean_slope, moves & (dims < DIM), sem="relaxed")
+            squares = tl.sum(mean_slope * mean_slope, 1, keep_dims=True) / DIM
+            tl.atomic_add(at + FRESH_SQUARES, squares, moves, sem="relaxed")
 
             step = _step_size(
                 at + VARIANCE_SQUARES, variance_slope, DIM if DIAGONAL else 1, moves, variance_rate

@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from wordgauss.cli import jobs, queries, reports
 from wordgauss.cli.config import stored_options
+from wordgauss.cli.doctor import doctor
 from wordgauss.errors import WordgaussError
 from wordgauss.version import __version__
 
@@ -23,7 +24,7 @@ def build_app() -> App:
         config=stored_options,
         result_action="return_value",
     )
-    commands: list = [*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS]
+    commands: list = [*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS, doctor]
     for position, command in enumerate(commands):
         app.command(command, sort_key=position)
     return app
