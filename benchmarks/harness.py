@@ -18,7 +18,9 @@ import pyarrow as pa
 import wordgauss
 from wordgauss.dataset import Dataset
 from wordgauss.embeddings import embedding_table
+from wordgauss.storage import Location
 from wordgauss.training import check, train
+from wordgauss.training.plan import Plan
 
 THREADS = 2
 PREPARE = ("--window", 5, "--min-count", 5, "--subsample", 1e-4, "--negatives", 5)
@@ -71,6 +73,7 @@ class Bench:
     lists: Path
     work: Path
     heldout: Path | None
+    tokenizer: str = "unicode"
     _models: dict[tuple, wordgauss.Model] = field(default_factory=dict)
 
     def fresh(self, name: str) -> Path:
@@ -86,7 +89,8 @@ class Bench:
 
     @cached_property
     def dataset(self) -> Path:
-        command("prepare", self.corpus, "--out", self.work / "dataset", *PREPARE, "--overwrite")
+        options = *PREPARE, "--tokenizer", self.tokenizer, "--overwrite"
+        command("prepare", self.corpus, "--out", self.work / "dataset", *options)
         return self.work / "dataset"
 
     @cached_property
@@ -119,6 +123,12 @@ class Bench:
             out = self.fresh(f"model-{len(self._models)}")
             self._models[key] = train(self.dataset, out, settings, runtime)
         return self._models[key]
+
+    def plan(self, name: str, **options: Any) -> Plan:
+        """For a suite that runs the training loop in its own way."""
+        dataset, runtime = Dataset.open(self.dataset), wordgauss.Runtime(device="cpu")
+        settings = check(wordgauss.TrainSettings(**options), runtime, dataset)
+        return Plan(dataset, Location.of(self.fresh(name)), settings, runtime, {})
 
     def figures(self, model: wordgauss.Model, kind: str) -> list[dict[str, Any]]:
         return [

@@ -11,8 +11,10 @@ import traceback
 from pathlib import Path
 from typing import Literal
 
+import collisions
 import cyclopts
 import estimate
+import hosts
 import language
 import models
 import queries
@@ -33,6 +35,10 @@ SUITES = {
     "entailment": models.entailment_preset,
     "nnlm": language.perplexity,
     "workers": workers.quality,
+    "losses": workers.losses,
+    "collisions": collisions.quality,
+    "store": hosts.object_store,
+    "hosts": hosts.apart,
     "scaling": workers.speed,
     "estimate": estimate.many_gpus,
     "kills": recovery.random_kills,
@@ -42,15 +48,21 @@ Suite = Literal[tuple(SUITES)]  # type: ignore[valid-type]
 
 
 def main(
-    corpus: Path, lists: Path, *suites: Suite, work: Path, heldout: Path | None = None
+    corpus: Path,
+    lists: Path,
+    *suites: Suite,
+    work: Path,
+    heldout: Path | None = None,
+    tokenizer: str = "unicode",
 ) -> None:
     """Run some suites, which share one timing of gensim.
 
     Args:
         work: A folder for datasets and models.
         heldout: Text for the nnlm suite.
+        tokenizer: The corpus's tokenizer.
     """
-    bench = Bench(corpus.resolve(), lists.resolve(), work.resolve(), heldout)
+    bench = Bench(corpus.resolve(), lists.resolve(), work.resolve(), heldout, tokenizer)
     print(f"{core_count()} cores, {platform.platform()}, Python {platform.python_version()}")
     failed = []
     for name in suites:

@@ -9,19 +9,15 @@ import torch
 from harness import Bench, command, header, row
 
 import wordgauss
-from wordgauss.dataset import Dataset
-from wordgauss.storage import Location
-from wordgauss.training import check
 from wordgauss.training.loop import run_worker
-from wordgauss.training.plan import Plan, Worker
+from wordgauss.training.plan import Worker
 
 OTHERS = [("word2gauss", "kl"), ("word2gauss", "l2"), ("word2gm", "el"), ("word2gm", "l2")]
 
 
-def replayed(bench: Bench, count: int) -> wordgauss.Model:
+def replayed(bench: Bench, count: int, **options: Any) -> wordgauss.Model:
     """The real loop and merges, with threads for workers and a sum for the all-reduce."""
-    dataset, out, runtime = Dataset.open(bench.dataset), bench.fresh("replay"), wordgauss.Runtime()
-    plan = Plan(dataset, Location.of(out), check(wordgauss.TrainSettings(), runtime), runtime, {})
+    plan = bench.plan("replay", **options)
     offered: list[Any] = [None] * count
 
     def add_up() -> None:
@@ -44,7 +40,17 @@ def replayed(bench: Bench, count: int) -> wordgauss.Model:
     torch.set_num_threads(1)
     with ThreadPoolExecutor(count) as pool:
         list(pool.map(work, range(count)))
-    return wordgauss.load(out)
+    return wordgauss.load(plan.out)
+
+
+def losses(bench: Bench) -> None:
+    """Needs no word lists, so it checks the merge on a corpus in any language."""
+    header("model", "last epoch's loss on 8 workers", "on one", "difference")
+    for model, energy in [("word2gauss", "el"), *OTHERS]:
+        options = {"model": model, "energy": energy}
+        runs = replayed(bench, 8, **options), bench.trained(threads=1, **options)
+        eight, one = (run.record["losses"][-1] for run in runs)
+        row(f"{model} {energy}", f"{eight:.4f}", f"{one:.4f}", f"{eight / one - 1:+.1%}")
 
 
 def quality(bench: Bench) -> None:
