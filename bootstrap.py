@@ -8,6 +8,7 @@ pip's own variables apply: PIP_NO_INDEX=1 PIP_FIND_LINKS=FOLDER installs from a 
 
 import hashlib
 import os
+import platform
 import subprocess
 import sys
 import venv
@@ -36,9 +37,17 @@ def install(extra: str) -> None:
     stamp.touch()
 
 
+def why_unsupported(python: tuple, system: str, machine: str) -> str:
+    if not (3, 11) <= python <= (3, 13):
+        return "the demo and the tests need Python 3.11 to 3.13: gensim has no wheel for later ones"
+    if system != "linux" and (system, machine) != ("darwin", "arm64"):
+        return "training needs Linux or an Apple-silicon Mac; for queries alone, run pip install ."
+    return ""
+
+
 def main() -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("wordgauss needs Python 3.11 or later")
+    if reason := why_unsupported(sys.version_info[:2], sys.platform, platform.machine()):
+        sys.exit(reason)
     if len(sys.argv) < 2 or sys.argv[1] not in ACTIONS:
         sys.exit(__doc__)
     extra, command = ACTIONS[sys.argv[1]]
