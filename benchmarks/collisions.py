@@ -16,9 +16,9 @@ from harness import Bench, header, row
 from numba import njit
 
 import wordgauss
-from wordgauss.training.distributions import DistributionLearner
 from wordgauss.training.kernels import Objective, Records, chunks_of, records_in_flight
 from wordgauss.training.kernels.cpu import NumbaKernel
+from wordgauss.training.models.gaussian.learner import DistributionLearner
 from wordgauss.training.plan import Worker
 
 MODELS = [("word2gauss", "el"), ("word2gm", "el"), ("word2gauss", "kl"), ("word2gauss", "l2")]

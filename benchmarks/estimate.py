@@ -7,13 +7,13 @@ import torch
 from harness import Bench, header, row
 
 import wordgauss
-from wordgauss.dataset import Dataset, read_shard
+from wordgauss.formats.dataset import Dataset, read_shard
 from wordgauss.training import check
-from wordgauss.training.defaults import objective_of, start_of
-from wordgauss.training.feed import decode
-from wordgauss.training.merge import Merger, default_merges, schedule_for
+from wordgauss.training.kernels.table import new_table
+from wordgauss.training.models.gaussian.defaults import objective_of, start_of
+from wordgauss.training.models.gaussian.feed import decode
+from wordgauss.training.models.gaussian.merge import Merger, default_merges, schedule_for
 from wordgauss.training.plan import Worker
-from wordgauss.training.table import new_table
 
 CORPUS_WORDS, VOCABULARY = 100e9, 10_000_000
 # Assumed, not measured:

@@ -14,13 +14,13 @@ import numpy as np
 import torch
 
 import wordgauss
-from wordgauss.dataset import CONTEXTS, Dataset
-from wordgauss.environment import core_count
-from wordgauss.storage import Location
+from wordgauss.formats.dataset import CONTEXTS, Dataset
+from wordgauss.formats.storage import Location
+from wordgauss.system.environment import core_count
 from wordgauss.training import check
-from wordgauss.training.defaults import objective_of
-from wordgauss.training.distributions import DistributionLearner
-from wordgauss.training.nnlm import LanguageLearner
+from wordgauss.training.models.gaussian.defaults import objective_of
+from wordgauss.training.models.gaussian.learner import DistributionLearner
+from wordgauss.training.models.nnlm.learner import LanguageLearner
 from wordgauss.training.plan import Learner, Plan, Worker
 
 SAMPLE_SECONDS = 10  # the slow paths are timed on only this much of a run

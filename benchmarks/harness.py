@@ -16,9 +16,9 @@ import psutil
 import pyarrow as pa
 
 import wordgauss
-from wordgauss.dataset import Dataset
-from wordgauss.embeddings import embedding_table
-from wordgauss.storage import Location
+from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.model_files import embedding_table
+from wordgauss.formats.storage import Location
 from wordgauss.training import check, train
 from wordgauss.training.plan import Plan
 

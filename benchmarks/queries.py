@@ -10,8 +10,8 @@ from gensim.models import KeyedVectors
 from harness import Bench, header, row
 
 import wordgauss
-from wordgauss.embeddings import embedding_table, write_embeddings
-from wordgauss.storage import Location
+from wordgauss.formats.model_files import embedding_table, write_embeddings
+from wordgauss.formats.storage import Location
 
 WORDS, DIM = 1_000_000, 50
 

@@ -23,7 +23,7 @@ import speed
 import workers
 from harness import Bench
 
-from wordgauss.environment import core_count
+from wordgauss.system.environment import core_count
 
 SUITES = {
     "main": speed.main_job,

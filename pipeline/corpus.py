@@ -10,9 +10,9 @@ from typing import NamedTuple
 from pyarrow import fs
 
 from wordgauss.errors import WordgaussError
-from wordgauss.pieces import Piece
-from wordgauss.readers import compression_of, why_uneven, why_unsplittable
-from wordgauss.storage import Location, PathLike
+from wordgauss.formats.storage import Location, PathLike
+from wordgauss.text.pieces import Piece
+from wordgauss.text.readers import compression_of, why_uneven, why_unsplittable
 
 TASK_BYTES = 16 * 2**20
 COMPRESSION_RATIO = 3

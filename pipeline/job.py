@@ -10,19 +10,22 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from wordgauss.dataset import FORMAT_VERSION, MANIFEST, SCHEMAS, Dataset
 from wordgauss.errors import WordgaussError, require
-from wordgauss.outputs import changed_settings, refuse_changes, refuse_foreign_folder
-from wordgauss.pipeline import cooccurrence, frames, samples, tokens, vocabulary, words
-from wordgauss.pipeline.cluster import SparkCluster
+from wordgauss.formats.dataset import FORMAT_VERSION, MANIFEST, SCHEMAS, Dataset
+from wordgauss.formats.recipes import changed_settings, refuse_changes, refuse_foreign_folder
+from wordgauss.formats.storage import Location, PathLike, locked
+from wordgauss.formats.summary import dataset_summary
 from wordgauss.pipeline.corpus import corpus_changes, find_corpus, holdups, plan_tasks
-from wordgauss.pipeline.session import ship_code, spark_context
-from wordgauss.pipeline.stage import WORK, Job
-from wordgauss.progress import Reporter, chatter_to, log_path
-from wordgauss.readers import column_position
+from wordgauss.pipeline.engines.spark import frames
+from wordgauss.pipeline.engines.spark.cluster import SparkCluster
+from wordgauss.pipeline.engines.spark.session import ship_code, spark_context
+from wordgauss.pipeline.stages import cooccurrence, samples, tokens
+from wordgauss.pipeline.stages import tokenize as words
+from wordgauss.pipeline.stages import vocab as vocabulary
+from wordgauss.pipeline.stages.contract import WORK, Job
 from wordgauss.settings import PrepareSettings, StageName
-from wordgauss.storage import Location, PathLike, locked
-from wordgauss.summary import dataset_summary
+from wordgauss.system.progress import Reporter, chatter_to, log_path
+from wordgauss.text.readers import column_position
 from wordgauss.version import __version__
 
 LOG = "prepare.log"

@@ -14,7 +14,7 @@ if not torch.cuda.is_available():
 
 @pytest.fixture(scope="session")
 def spark():
-    from wordgauss.pipeline.session import spark_context
+    from wordgauss.pipeline.engines.spark.session import spark_context
 
     with spark_context("local[2]") as context:
         yield context

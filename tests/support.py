@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from wordgauss import Model
-from wordgauss.embeddings import embedding_table, write_embeddings
-from wordgauss.storage import Location
+from wordgauss.formats.model_files import embedding_table, write_embeddings
+from wordgauss.formats.storage import Location
 
 ROOT = Path(__file__).resolve().parent.parent
 WORDGAUSS = [sys.executable, "-m", "wordgauss"]

@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import pytest
 from support import random_model, run, stored
 
-from wordgauss import PRESETS, Runtime, progress
+from wordgauss import PRESETS, Runtime
 from wordgauss.cli import build_app
 from wordgauss.cli.jobs import RunSettings
-from wordgauss.progress import Reporter
+from wordgauss.system import progress
+from wordgauss.system.progress import Reporter
 
 
 def parsed(*arguments):

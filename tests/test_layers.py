@@ -2,6 +2,7 @@
 
 import ast
 import sys
+import tomllib
 
 import pytest
 from support import ROOT, run
@@ -14,10 +15,7 @@ FORBIDDEN = {
 }
 EXCEPTIONS = {
     "wordgauss/cli/jobs.py": {"wordgauss.pipeline", "wordgauss.training"},
-    "training/ray_engine.py": {"ray"},
-    "training/ray_setup.py": {"ray"},
-    "training/ray_nodes.py": {"ray"},
-    "training/ray_network.py": {"ray"},
+    "training/engines/ray/": {"ray"},
     "wordgauss/cli/doctor.py": HEAVY,
 }
 
@@ -33,7 +31,8 @@ def imports_of(file):
 @pytest.mark.parametrize("folder", FORBIDDEN)
 def test_import_rules(folder):
     for file in (ROOT / folder).rglob("*.py"):
-        banned = FORBIDDEN[folder] - EXCEPTIONS.get(str(file.relative_to(ROOT)), set())
+        excepted = [EXCEPTIONS[at] for at in EXCEPTIONS if file.is_relative_to(ROOT / at)]
+        banned = FORBIDDEN[folder].difference(*excepted)
         for name in imports_of(file):
             assert not any(f"{name}.".startswith(f"{ban}.") for ban in banned), (
                 f"{file} imports {name}"
@@ -50,3 +49,13 @@ def test_import_rules(folder):
 def test_what_an_import_loads(module, unloaded):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").stdout.split()
     assert not set(unloaded) & set(loaded)
+
+
+def test_a_wheel_would_hold_every_package():
+    found = {
+        ".".join(["wordgauss", *file.parent.relative_to(ROOT).parts[folder == "wordgauss" :]])
+        for folder in FORBIDDEN
+        for file in (ROOT / folder).rglob("*.py")
+    }
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert found == set(listed)

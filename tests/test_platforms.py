@@ -8,7 +8,7 @@ import pytest
 from support import ROOT
 
 from wordgauss import WordgaussError
-from wordgauss.pipeline import java
+from wordgauss.pipeline.engines.spark import java
 
 
 def test_the_readme_and_pyproject_name_the_same_least_versions():

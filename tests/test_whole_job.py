@@ -73,8 +73,8 @@ def test_a_stopped_run_leaves_no_process_and_resumes_on_other_workers(corpus, tm
 def test_one_program_can_start_a_private_ray_twice():
     program = """
 from wordgauss import Runtime
-from wordgauss.progress import Reporter
-from wordgauss.training.ray_setup import ray_cluster
+from wordgauss.system.progress import Reporter
+from wordgauss.training.engines.ray.connection import ray_cluster
 
 for number in (1, 2):
     with ray_cluster(Runtime(), Reporter()):

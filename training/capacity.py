@@ -4,9 +4,9 @@ import math
 
 import torch
 
-from wordgauss.environment import memory_bytes
 from wordgauss.errors import WordgaussError
-from wordgauss.training.defaults import objective_of
+from wordgauss.system.environment import memory_bytes
+from wordgauss.training.models.gaussian.defaults import objective_of
 from wordgauss.training.plan import Plan
 
 _LSA_BYTES_PER_PAIR = 16

@@ -10,8 +10,8 @@ import numpy as np
 from pyarrow.fs import FileInfo
 
 from wordgauss.errors import WordgaussError
-from wordgauss.outputs import check_version
-from wordgauss.storage import Location
+from wordgauss.formats.recipes import check_version
+from wordgauss.formats.storage import Location
 from wordgauss.training.plan import State
 
 FORMAT_VERSION = 1

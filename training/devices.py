@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import torch
 
-from wordgauss import nvidia
 from wordgauss.errors import WordgaussError
+from wordgauss.system import nvidia
 
 _OTHER_BUILDS = "install a torch built for it from pytorch.org"
 

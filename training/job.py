@@ -8,27 +8,28 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from wordgauss.dataset import Dataset
-from wordgauss.embeddings import MODEL_FILES, MODEL_RECORD, finished_model, read_record
 from wordgauss.energies import BUILT_IN, ENERGIES
-from wordgauss.environment import core_count
 from wordgauss.errors import WordgaussError
-from wordgauss.model import Model, load
-from wordgauss.outputs import changed_settings, refuse_changes, refuse_foreign_folder
-from wordgauss.progress import Reporter, chatter_to, log_path
+from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.model_files import MODEL_FILES, MODEL_RECORD, finished_model, read_record
+from wordgauss.formats.recipes import changed_settings, refuse_changes, refuse_foreign_folder
+from wordgauss.formats.storage import Location, PathLike, locked
+from wordgauss.query.model import Model, load
 from wordgauss.settings import Runtime, TrainSettings
-from wordgauss.storage import Location, PathLike, locked
-from wordgauss.training import checkpoint, lsa
+from wordgauss.system.environment import core_count
+from wordgauss.system.progress import Reporter, chatter_to, log_path
+from wordgauss.training import checkpoint
 from wordgauss.training.capacity import check_memory
 from wordgauss.training.checkpoint import CHECKPOINTS
-from wordgauss.training.defaults import objective_of, resolve
 from wordgauss.training.devices import local_device
+from wordgauss.training.engines.ray.connection import address_of, has_connection, ray_cluster
 from wordgauss.training.kernels.choice import kernel_name
 from wordgauss.training.loop import Metrics, run_worker
 from wordgauss.training.metrics import METRICS, TENSORBOARD, MetricsLog
+from wordgauss.training.models.gaussian.defaults import objective_of, resolve
+from wordgauss.training.models.gaussian.warm_start import inherited
+from wordgauss.training.models.lsa import factorise as lsa
 from wordgauss.training.plan import Plan, Worker
-from wordgauss.training.ray_setup import address_of, has_connection, ray_cluster
-from wordgauss.training.warm_start import inherited
 
 LOG = "train.log"
 _STARTED = f"{CHECKPOINTS}/started.json"
@@ -183,6 +184,6 @@ def _run_engine(
         run_worker(plan, Worker(device, runtime.threads or core_count(), say=reporter.say), update)
     else:
         with ray_cluster(runtime, reporter):
-            from wordgauss.training.ray_engine import run_on_ray
+            from wordgauss.training.engines.ray.workers import run_on_ray
 
             run_on_ray(plan, update, reporter, log)

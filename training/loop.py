@@ -13,10 +13,10 @@ import torch
 from wordgauss.energies import register_energy
 from wordgauss.errors import WordgaussError
 from wordgauss.training import checkpoint
-from wordgauss.training.distributions import DistributionLearner
-from wordgauss.training.export import write_model
-from wordgauss.training.nnlm import LanguageLearner
+from wordgauss.training.models.gaussian.learner import DistributionLearner
+from wordgauss.training.models.nnlm.learner import LanguageLearner
 from wordgauss.training.plan import Learner, Plan, State, Worker
+from wordgauss.training.write_model import write_model
 
 SECONDS_BETWEEN_UPDATES = 0.25
 SECONDS_BETWEEN_REPORTS = 30

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from wordgauss.storage import Location
+from wordgauss.formats.storage import Location
 
 METRICS = "metrics.jsonl"
 TENSORBOARD = "tensorboard"

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import torch
 
-from wordgauss.dataset import Dataset
 from wordgauss.energies import Energy
+from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.storage import Location
 from wordgauss.settings import Runtime
-from wordgauss.storage import Location
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from wordgauss.energies import Density, register_energy
 from wordgauss.errors import UnknownWordError, WordgaussError
 from wordgauss.evaluation import evaluate
 from wordgauss.exports import export
-from wordgauss.model import Model, load
 from wordgauss.plots import plot
+from wordgauss.query.model import Model, load
 from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings
 from wordgauss.version import __version__
 

@@ -38,8 +38,8 @@ def test_a_file_in_the_store_is_read_in_few_requests(network, tmp_path, name):
     network.store.copy(tmp_path / "a.txt", "s3://words/plain")
     count = """
 import sys
-from wordgauss.readers import read_lines
-from wordgauss.storage import Location
+from wordgauss.text.readers import read_lines
+from wordgauss.formats.storage import Location
 
 file = Location.of(sys.argv[1])
 with file.filesystem.open_output_stream(file.path) as packed:

@@ -13,7 +13,7 @@ from support import ROOT, free_port, is_listening, manifest, run, topic_lines, w
 
 from wordgauss import PrepareSettings
 from wordgauss.pipeline import prepare
-from wordgauss.pipeline.java import java_variables
+from wordgauss.pipeline.engines.spark.java import java_variables
 
 SPARK = Path(pyspark.__file__).parent
 

@@ -10,12 +10,14 @@ from scipy.stats import chisquare
 from support import WORDGAUSS, manifest, part, run, topic_lines
 
 from wordgauss import PrepareSettings
-from wordgauss.pipeline import cooccurrence, pairs, prepare, prepare_dataframe, samples, words
+from wordgauss.formats.storage import Location
 from wordgauss.pipeline import corpus as corpus_module
+from wordgauss.pipeline import prepare, prepare_dataframe
 from wordgauss.pipeline.job import _run_stages
-from wordgauss.pipeline.negatives import draw_negatives
-from wordgauss.pipeline.stage import Job
-from wordgauss.storage import Location
+from wordgauss.pipeline.stages import cooccurrence, pairs, samples
+from wordgauss.pipeline.stages import tokenize as words
+from wordgauss.pipeline.stages.contract import Job
+from wordgauss.pipeline.stages.negatives import draw_negatives
 
 PARTS = ("vocab", "tokens", "cooccurrence", "samples")
 

@@ -10,9 +10,10 @@ from support import WORDGAUSS, run, topic_purity
 
 import wordgauss
 from wordgauss import Runtime, TrainSettings, WordgaussError
-from wordgauss.training import check, devices, kernels, nnlm, train
-from wordgauss.training.defaults import objective_of
+from wordgauss.training import check, devices, kernels, train
 from wordgauss.training.kernels import self_check
+from wordgauss.training.models.gaussian.defaults import objective_of
+from wordgauss.training.models.nnlm import learner as nnlm
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 CPU = torch.device("cpu")
@@ -108,7 +109,7 @@ def test_a_faulty_kernel_gives_way_to_torch(dataset, tmp_path, right, wrong, cau
     copy = tmp_path / "code" / "wordgauss"
     shutil.copytree(Path(wordgauss.__file__).parent, copy)
     shutil.copytree(Path(kernels.__file__).parents[1], copy / "training", dirs_exist_ok=True)
-    [program] = copy.rglob("gpu_program.py")
+    [program] = copy.rglob("gpu/program.py")
     program.write_text(program.read_text().replace(right, wrong))
     options = "--engine", "local", "--kernel", "triton", "--dim", 8, "--epochs", 1
     done = run(*WORDGAUSS, "train", dataset, "--out", tmp_path / "m", *options, cwd=copy.parent)

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import part
 
-from wordgauss.dataset import Dataset
-from wordgauss.training.feed import READ_AHEAD, Feed, decode
-from wordgauss.training.shares import Cursor, size_of
+from wordgauss.formats.dataset import Dataset
+from wordgauss.training.models.gaussian.feed import READ_AHEAD, Feed, decode
+from wordgauss.training.models.gaussian.shares import Cursor, size_of
 
 
 def rows_of(batches):

@@ -12,10 +12,10 @@ import torch
 
 from wordgauss.training.kernels import Objective, Records
 from wordgauss.training.kernels.cpu import NumbaKernel
+from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.reference import TorchKernel
+from wordgauss.training.kernels.table import Start, new_table
 from wordgauss.training.kernels.terms import FUSED
-from wordgauss.training.layout import Layout
-from wordgauss.training.table import Start, new_table
 
 WORDS = 40
 # energy, layout, negatives
@@ -233,7 +233,7 @@ def compile_gpu_kernels(architecture):
     from triton.compiler import ASTSource
 
     from wordgauss.training.kernels.gpu import constants_for, warps_for
-    from wordgauss.training.kernels.gpu_program import train_records
+    from wordgauss.training.kernels.gpu.program import train_records
 
     kinds = {"table": "*fp32", "scratch": "*fp32", "losses": "*fp64", "count": "i32"}
     kinds |= {"heads": "*i32", "negatives": "*i32"}

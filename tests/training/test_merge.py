@@ -4,14 +4,14 @@ import torch
 
 from wordgauss import Runtime, TrainSettings, WordgaussError
 from wordgauss.training import check
-from wordgauss.training.defaults import objective_of, start_of
+from wordgauss.training.engines.ray.placement import Placement, place
 from wordgauss.training.kernels import Records
 from wordgauss.training.kernels.cpu import NumbaKernel
 from wordgauss.training.kernels.reference import TorchKernel
-from wordgauss.training.merge import Merger, Schedule, share_of_change
-from wordgauss.training.placement import Placement, place
+from wordgauss.training.kernels.table import new_table
+from wordgauss.training.models.gaussian.defaults import objective_of, start_of
+from wordgauss.training.models.gaussian.merge import Merger, Schedule, share_of_change
 from wordgauss.training.plan import Worker
-from wordgauss.training.table import new_table
 
 
 def test_small_moves_add_up_and_arrivals_are_averaged():

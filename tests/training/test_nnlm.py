@@ -8,9 +8,9 @@ from safetensors.torch import load_file
 from support import topic_lines
 
 from wordgauss import Runtime, TrainSettings
-from wordgauss.language import Predictions
+from wordgauss.query.language import Predictions
 from wordgauss.training import train
-from wordgauss.training.network import Candidates, Network
+from wordgauss.training.models.nnlm.network import Candidates, Network
 
 
 @pytest.fixture(scope="module", params=["full", "sampled"])

@@ -14,14 +14,17 @@ from support import topic_lines, topic_purity, wait_for
 
 import wordgauss
 from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
-from wordgauss.dataset import Dataset
+from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.storage import Location
 from wordgauss.pipeline import prepare
-from wordgauss.progress import Reporter
-from wordgauss.storage import Location
-from wordgauss.training import capacity, nnlm, ray_engine, ray_nodes, train
-from wordgauss.training.placement import place
+from wordgauss.system.progress import Reporter
+from wordgauss.training import capacity, train
+from wordgauss.training.engines.ray import nodes as ray_nodes
+from wordgauss.training.engines.ray import workers as ray_engine
+from wordgauss.training.engines.ray.connection import ray_cluster
+from wordgauss.training.engines.ray.placement import place
+from wordgauss.training.models.nnlm import learner as nnlm
 from wordgauss.training.plan import Plan
-from wordgauss.training.ray_setup import ray_cluster
 
 TWO = Runtime(workers=2, threads=1, device="cpu")
 ALONE = Runtime(engine="local", threads=1, device="cpu")

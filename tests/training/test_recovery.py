@@ -70,7 +70,7 @@ def test_a_checkpoint_from_other_settings_or_a_damaged_one_is_refused(
 def test_a_write_that_runs_out_of_room_leaves_the_last_checkpoint_whole(
     dataset, interrupted, tmp_path
 ):
-    from wordgauss.storage import Location
+    from wordgauss.formats.storage import Location
 
     interrupted(tmp_path, GAUSS, 2)
     folder = Location.of(tmp_path)

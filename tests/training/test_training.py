@@ -12,11 +12,12 @@ from support import ROOT, part, topic_lines, topic_purity
 
 import wordgauss
 from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
-from wordgauss.dataset import Dataset
+from wordgauss.formats.dataset import Dataset
 from wordgauss.pipeline import prepare
-from wordgauss.training import capacity, lsa, train
-from wordgauss.training.layout import Layout
-from wordgauss.training.table import density_of, set_density
+from wordgauss.training import capacity, train
+from wordgauss.training.kernels.layout import Layout
+from wordgauss.training.kernels.table import density_of, set_density
+from wordgauss.training.models.lsa import factorise as lsa
 
 LOCAL = Runtime(engine="local", threads=1, device="cpu")
 

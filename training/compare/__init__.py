@@ -5,15 +5,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from wordgauss.dataset import Dataset
 from wordgauss.errors import require
 from wordgauss.evaluation import evaluate_list, list_files, read_list
-from wordgauss.progress import Reporter, chatter_to, log_path
+from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.storage import Location, PathLike, locked
 from wordgauss.settings import Grid, Runtime, TrainSettings
-from wordgauss.storage import Location, PathLike, locked
+from wordgauss.system.progress import Reporter, chatter_to, log_path
 from wordgauss.training.compare import findings
 from wordgauss.training.compare.grid import variants_of
-from wordgauss.training.compare.table import markdown_table
+from wordgauss.training.compare.markdown import markdown_table
 from wordgauss.training.job import check, train
 
 RESULTS, TABLE, REPORT = "results.json", "table.md", "report.html"
@@ -44,7 +44,7 @@ def compare(
     portraits: dict[str, list[findings.Portrait]] = {}
     with locked(folder), ExitStack() as stack:
         if runtime.engine == "ray":  # one Ray for all the runs
-            from wordgauss.training.ray_setup import ray_cluster
+            from wordgauss.training.engines.ray.connection import ray_cluster
 
             with chatter_to(log_path(folder, "compare.log")) as reporter:
                 stack.enter_context(ray_cluster(runtime, reporter))

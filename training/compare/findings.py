@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import spearmanr
 
-from wordgauss.distributions import unit
-from wordgauss.model import Model
+from wordgauss.query.distributions import unit
+from wordgauss.query.model import Model
 
 FREQUENT_WORDS = 5000
 PROBE_WORDS, NEIGHBORS = 200, 10

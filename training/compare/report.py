@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wordgauss.training.compare import findings
-from wordgauss.training.compare.table import figures_of, scores_by_variant, table_rows
+from wordgauss.training.compare.markdown import figures_of, scores_by_variant, table_rows
 
 Results = dict[str, Any]
 _STYLE = """

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import torch
 
-from wordgauss.training.layout import Layout
+from wordgauss.training.kernels.layout import Layout
 
 MAX_PROGRAMS = 4096
 WORDS_PER_PROGRAM = 16

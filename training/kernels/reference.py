@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 import torch
 
-from wordgauss.dataset import NO_WORD
 from wordgauss.energies import ENERGIES
+from wordgauss.formats.dataset import NO_WORD
 from wordgauss.training.kernels import Objective, Records, chunks_of
-from wordgauss.training.table import density_of
+from wordgauss.training.kernels.table import density_of
 
 BATCH_RECORDS = 1024
 

@@ -14,12 +14,12 @@ from importlib.metadata import PackageNotFoundError, version
 import numpy as np
 import torch
 
-from wordgauss.dataset import CONTEXTS
 from wordgauss.errors import WordgaussError
+from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.training.kernels import WORDS_PER_PROGRAM, Kernel, Objective, Records
+from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.reference import TorchKernel
-from wordgauss.training.layout import Layout
-from wordgauss.training.table import Start, new_table
+from wordgauss.training.kernels.table import Start, new_table
 
 LEAST_TRITON = (3, 6)  # up to 3.4, an atomic's result reached only one thread
 SECONDS = 300

@@ -12,14 +12,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from wordgauss import nvidia
 from wordgauss.cli.printing import show, show_json
 from wordgauss.cli.queries import Json
-from wordgauss.environment import core_count, memory_bytes
 from wordgauss.errors import WordgaussError, require
-from wordgauss.progress import Reporter, chatter_to
+from wordgauss.formats.storage import Location
 from wordgauss.settings import PrepareSettings, Runtime, TrainSettings
-from wordgauss.storage import Location
+from wordgauss.system import nvidia
+from wordgauss.system.environment import core_count, memory_bytes
+from wordgauss.system.progress import Reporter, chatter_to
 from wordgauss.version import __version__
 
 
@@ -48,7 +48,7 @@ def _machine() -> str:
 
 
 def _java() -> str:
-    from wordgauss.pipeline import java
+    from wordgauss.pipeline.engines.spark import java
 
     try:
         with tempfile.TemporaryDirectory() as scratch:
@@ -60,7 +60,7 @@ def _java() -> str:
 
 def _spark() -> str:
     _need("spark", "preparing a corpus")
-    from wordgauss.pipeline.session import spark_context
+    from wordgauss.pipeline.engines.spark.session import spark_context
 
     with spark_context("local[1]") as context:
         context.parallelize([0], 1).map(abs).collect()
@@ -87,9 +87,9 @@ def _kernel(gpu: int | None) -> str:
     _need("train", "training")
     import torch
 
-    from wordgauss.training.defaults import objective_of, resolve
     from wordgauss.training.devices import device_name, gpu_fault
     from wordgauss.training.kernels.self_check import compare_with_reference, triton_fault
+    from wordgauss.training.models.gaussian.defaults import objective_of, resolve
 
     trial = objective_of(resolve(TrainSettings(), 0, 0)), PrepareSettings().negatives
     if gpu is None:
@@ -123,10 +123,10 @@ def _gpu_count() -> int:
 
 def _cluster(address: str) -> str:
     require("ray", "a Ray cluster")
-    from wordgauss.training.ray_setup import ray_cluster
+    from wordgauss.training.engines.ray.connection import ray_cluster
 
     with ray_cluster(Runtime(address=address), Reporter()):
-        from wordgauss.training.ray_nodes import describe_cluster
+        from wordgauss.training.engines.ray.nodes import describe_cluster
 
         return describe_cluster()
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wordgauss.cli.demo import SETTINGS, WORDS, write_corpus
 from wordgauss.cli.printing import show
-from wordgauss.demo import SETTINGS, WORDS, write_corpus
 from wordgauss.errors import WordgaussError, require
-from wordgauss.model import load
+from wordgauss.formats.storage import Location
+from wordgauss.query.model import load
 from wordgauss.settings import Grid, PrepareSettings, Runtime, StageName, TrainSettings, subset
-from wordgauss.storage import Location
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,7 +139,7 @@ def compare(
     """
     _require_training(runtime or Runtime())
     from wordgauss.training.compare import compare as compare_models
-    from wordgauss.training.compare.table import markdown_table
+    from wordgauss.training.compare.markdown import markdown_table
 
     results = compare_models(
         dataset, files, output.out, grid, settings, runtime, overwrite=output.overwrite

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from wordgauss.model import Ranking
+from wordgauss.query.model import Ranking
 
 
 def show(text: str) -> None:

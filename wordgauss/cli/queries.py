@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from wordgauss.cli.printing import as_objects, show, show_json, show_ranking
-from wordgauss.model import load
+from wordgauss.query.model import load
 
 ModelPath = Annotated[str, Parameter(help="A model's folder or URI.")]
 Word = Annotated[str, Parameter(help="A word. It is normalised as the corpus was.")]

@@ -3,13 +3,18 @@
 from wordgauss import evaluation, exports, plots
 from wordgauss.cli.printing import show, show_json
 from wordgauss.cli.queries import Json, ModelPath, Word
-from wordgauss.dataset import MANIFEST, Dataset
-from wordgauss.embeddings import MODEL_RECORD
 from wordgauss.errors import WordgaussError
-from wordgauss.model import load
-from wordgauss.storage import Location
-from wordgauss.summary import dataset_summary, evaluation_summary, model_summary, settings_line
-from wordgauss.word_lists import Task
+from wordgauss.evaluation.word_lists import Task
+from wordgauss.formats.dataset import MANIFEST, Dataset
+from wordgauss.formats.model_files import MODEL_RECORD
+from wordgauss.formats.storage import Location
+from wordgauss.formats.summary import (
+    dataset_summary,
+    evaluation_summary,
+    model_summary,
+    settings_line,
+)
+from wordgauss.query.model import load
 
 
 def evaluate(

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from wordgauss.errors import WordgaussError, require
-from wordgauss.model import Model
+from wordgauss.formats.storage import Location, PathLike
 from wordgauss.plots.page import html_page
 from wordgauss.plots.projection import project
-from wordgauss.storage import Location, PathLike
+from wordgauss.query.model import Model
 
 
 def plot(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordgauss.errors import WordgaussError
-from wordgauss.model import Model
+from wordgauss.query.model import Model
 
 MAX_WORDS = 500
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56a0d3", "#7b52ab", "#666666")

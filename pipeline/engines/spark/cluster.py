@@ -1,0 +1,82 @@
+"""Run the stages' tasks on Spark, with progress and readable failures."""
+
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from py4j.protocol import Py4JError
+from pyspark import RDD, SparkContext
+
+from wordgauss.errors import WordgaussError
+from wordgauss.system.progress import Stage
+
+
+class SparkCluster:
+    """Tasks pass NumPy and Arrow data whole: Spark schedules, shuffles and retries them."""
+
+    def __init__(self, context: SparkContext, stage: Stage, log: str) -> None:
+        self._context, self._stage, self._log = context, stage, log
+
+    @property
+    def cores(self) -> int:
+        return self._context.defaultParallelism
+
+    def say(self, message: str) -> None:
+        self._stage.say(message)
+
+    def map(self, tasks: Sequence[Any], work: Callable[[Any], Any]) -> list[Any]:
+        return self.collect(self._context.parallelize(tasks, len(tasks)).map(work))
+
+    def shuffle(
+        self,
+        tasks: Sequence[Any],
+        scatter: Callable[[Any], Iterable[tuple[int, Any]]],
+        buckets: int,
+        gather: Callable[[int, Iterator[Any]], Any],
+    ) -> list[Any]:
+        def gather_values(bucket: int, pairs: Iterable[tuple[int, Any]]) -> list[Any]:
+            return [gather(bucket, (value for _, value in pairs))]
+
+        scattered = self._context.parallelize(tasks, len(tasks)).flatMap(scatter)
+        return self.collect(
+            scattered.partitionBy(buckets, int).mapPartitionsWithIndex(gather_values)
+        )
+
+    def collect(self, rdd: RDD) -> list[Any]:
+        with self.watched():
+            return rdd.collect()
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Show the progress of the Spark jobs run inside, and name the cause if one fails."""
+        done = threading.Event()
+        watcher = threading.Thread(target=self._watch, args=(done,), daemon=True)
+        watcher.start()
+        try:
+            yield
+        except Exception as error:
+            print(error, file=sys.__stderr__, flush=True)
+            raise WordgaussError(self._cause(str(error))) from error
+        finally:
+            done.set()
+            watcher.join()
+
+    def _cause(self, trace: str) -> str:
+        if ours := re.search(r"WordgaussError: (.*)", trace):
+            return ours[1]
+        causes = re.findall(r"^[\w.]*(?:Error|Exception): .*", trace, re.MULTILINE)
+        cause = causes[0] if causes else " ".join(trace.splitlines()[:2])
+        return f"a Spark job failed: {cause[:300]}; see {self._log}"
+
+    def _watch(self, done: threading.Event) -> None:
+        tracker = self._context.statusTracker()
+        with suppress(Py4JError, OSError):
+            while not done.wait(0.5):
+                jobs = filter(None, map(tracker.getJobInfo, tracker.getActiveJobsIds()))
+                steps = [tracker.getStageInfo(step) for job in jobs for step in job.stageIds]
+                shares = [s.numCompletedTasks / s.numTasks for s in steps if s and s.numTasks]
+                if shares:
+                    self._stage.update(sum(shares) / len(shares))

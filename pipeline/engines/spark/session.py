@@ -1,0 +1,112 @@
+"""Start, join and stop Spark.
+
+PySpark has no public way to find a running context or to end its Java, so this file uses three of
+SparkContext's private attributes. pyproject.toml holds PySpark to the major version that has them.
+"""
+
+import atexit
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkException
+
+import wordgauss.pipeline
+from wordgauss.errors import WordgaussError
+from wordgauss.pipeline.engines.spark.java import java_variables
+from wordgauss.system.environment import core_count, variables
+from wordgauss.system.scratch import scratch_folder
+
+_SHIPPED = "wordgauss-executor.zip"
+
+
+def _is_local(master: str) -> bool:
+    return master == "local" or master.startswith("local[")
+
+
+def _own_configuration(master: str, scratch: Path) -> SparkConf:
+    options = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+    if _is_local(master):
+        options |= {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.driver.memory": f"{768 + 256 * core_count()}m",
+            "spark.local.dir": str(scratch),
+            # Java only moves bytes here, so its optimising compiler would cost more than it saves.
+            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+            "spark.shuffle.compress": "false",
+        }
+    return SparkConf().setMaster(master).setAll(list(options.items()))
+
+
+def _stop_java() -> None:
+    """PySpark leaves its Java process running until Python exits."""
+    gateway = SparkContext._gateway
+    if gateway is not None:
+        with suppress(Py4JError, OSError):
+            gateway.shutdown()
+        gateway.proc.stdin.close()
+        gateway.proc.wait()
+        SparkContext._gateway = SparkContext._jvm = None
+
+
+def _stop(context: SparkContext) -> None:
+    with suppress(Py4JError, OSError):  # Ctrl-C reaches Java too, so it may be gone
+        context.stop()
+    SparkContext._active_spark_context = None
+
+
+def ship_code(context: SparkContext) -> None:
+    """Send the stages to executors, which then need only NumPy and pyarrow."""
+    if _is_local(str(context.master)) or any(f.endswith(_SHIPPED) for f in context.listFiles):
+        return
+    folder = tempfile.mkdtemp(prefix="wordgauss-")  # Spark serves it from here while it runs
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    archive = Path(folder, _SHIPPED)
+    with zipfile.ZipFile(archive, "w") as bundle:
+        for package in (wordgauss, wordgauss.pipeline):  # in a checkout, they lie side by side
+            base = Path(str(package.__file__)).parent
+            for source in base.rglob("*.py"):
+                inside = source.relative_to(base)
+                if inside.parts[0] not in ("pipeline", "training"):
+                    bundle.write(source, Path(*package.__name__.split("."), inside))
+    context.addPyFile(str(archive))
+
+
+@contextmanager
+def spark_context(master: str | None) -> Iterator[SparkContext]:
+    """The caller's running Spark, the one that spark-submit set up, or a new one."""
+    if SparkContext._active_spark_context is not None:
+        yield SparkContext._active_spark_context
+        return
+    with ExitStack() as stack:
+        if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit: every setting is the user's
+            configuration = SparkConf().setMaster(master) if master else SparkConf()
+        else:
+            scratch = stack.enter_context(scratch_folder())
+            master = master or f"local[{core_count()}]"
+            environment = java_variables(scratch)
+            if _is_local(master):
+                environment |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+            stack.enter_context(variables(environment))
+            configuration = _own_configuration(master, scratch)
+            if SparkContext._gateway is None:
+                stack.callback(_stop_java)
+        if threading.current_thread() is threading.main_thread():  # PySpark replaces the handler
+            stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        try:
+            context = SparkContext(conf=configuration.setIfMissing("spark.app.name", "wordgauss"))
+        except (Py4JError, PySparkException) as error:
+            cause = " ".join(str(error).splitlines()[:2])
+            raise WordgaussError(f"Spark did not start on {master}: {cause}") from error
+        stack.callback(_stop, context)
+        yield context

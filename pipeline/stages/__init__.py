@@ -1,0 +1,1 @@
+"""The stages. Their tasks need only NumPy and pyarrow."""

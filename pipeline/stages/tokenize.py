@@ -1,0 +1,119 @@
+"""Stage 1: tokenize the text once, into parts that each carry their own list of words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wordgauss.formats.storage import Location
+from wordgauss.pipeline.stages.contract import Cluster, Job
+from wordgauss.text.pieces import Piece, fetched_ahead
+from wordgauss.text.readers import read_units
+from wordgauss.text.tokenizers import Tokens, tokenize
+
+BATCH_CHARACTERS = 2**22
+PART_CHARACTERS = 2**24
+_SPACE = re.compile(r"\s")
+
+
+def _slices(line: str) -> Iterator[str]:
+    """A long line, cut at white space so that it is tokenized in little memory."""
+    start = 0
+    while space := _SPACE.search(line, start + BATCH_CHARACTERS):
+        yield line[start : space.start()]
+        start = space.start()
+    yield line[start:]
+
+
+def _tokenize_part(lines: list[str], tokenizer: str) -> Tokens:
+    slices_per_line, lengths, encoded = [], [], []
+    batch: list[str] = []
+    size = 0
+
+    def flush() -> None:
+        tokens = tokenize(pa.array(batch, pa.large_string()), tokenizer)
+        encoded.append(pa.DictionaryArray.from_arrays(tokens.indices, tokens.words))
+        lengths.append(tokens.line_lengths)
+        batch.clear()
+
+    for line in lines:
+        slices_per_line.append(0)
+        for piece in _slices(line) if len(line) > BATCH_CHARACTERS else (line,):
+            slices_per_line[-1] += 1
+            batch.append(piece)
+            size += len(piece)
+            if size >= BATCH_CHARACTERS:
+                flush()
+                size = 0
+    flush()
+    whole = pa.chunked_array(encoded).unify_dictionaries().combine_chunks()
+    first_slices = np.cumsum(slices_per_line) - slices_per_line
+    line_lengths = np.add.reduceat(np.concatenate(lengths), first_slices)
+    return Tokens(whole.dictionary, whole.indices.to_numpy(), line_lengths[line_lengths > 0])
+
+
+def _groups(units: Iterable[str | None], tally: Counter[str]) -> Iterator[list[str]]:
+    lines: list[str] = []
+    size = 0
+    for text in units:
+        if text is None:
+            tally["rows_without_text"] += 1
+            continue
+        lines.append(text)
+        size += len(text) + 16  # very short lines cost more than their characters
+        if size >= PART_CHARACTERS:
+            yield lines
+            lines, size = [], 0
+    if lines:
+        yield lines
+
+
+def write_parts(
+    job: Job, task: int, units: Iterable[str | None], tally: Counter[str]
+) -> dict[str, Any]:
+    parts: list[dict[str, Any]] = []
+    for number, lines in enumerate(_groups(units, tally)):
+        words, indices, line_lengths = _tokenize_part(lines, job.settings.tokenizer)
+        tally["lines"] += len(line_lengths)
+        tally["lines_without_words"] += len(lines) - len(line_lengths)
+        tally["tokens"] += len(indices)
+        if len(indices):
+            parts.append({"path": f"words/{task:06}-{number:06}.arrow", "tokens": len(indices)})
+            rows = pa.LargeListArray.from_arrays(
+                np.append(0, line_lengths.cumsum()), pa.DictionaryArray.from_arrays(indices, words)
+            )
+            table = pa.table({"words": rows})
+            with (
+                (job.work / parts[-1]["path"]).create() as file,
+                pa.ipc.new_stream(file, table.schema) as writer,
+            ):
+                writer.write_table(table)
+    return {"parts": parts, "tally": dict(tally)}
+
+
+def read_part(file: Location) -> Tokens:
+    rows = pa.ipc.open_stream(file.read()).read_next_batch()[0]
+    return Tokens(
+        rows.values.dictionary, rows.values.indices.to_numpy(), np.diff(rows.offsets.to_numpy())
+    )
+
+
+def combined(results: list[dict[str, Any]]) -> dict[str, Any]:
+    tally = sum((Counter(result["tally"]) for result in results), Counter[str]())
+    return {"parts": [part for result in results for part in result["parts"]], "tally": tally}
+
+
+def run(cluster: Cluster, job: Job, tasks: list[list[Piece]]) -> dict[str, Any]:
+    def work(numbered: tuple[int, list[Piece]]) -> dict[str, Any]:
+        task, pieces = numbered
+        tally: Counter[str] = Counter()
+        units = chain.from_iterable(
+            read_units(piece, job.settings, tally) for piece in fetched_ahead(pieces)
+        )
+        return write_parts(job, task, units, tally)
+
+    return combined(cluster.map(list(enumerate(tasks)), work))

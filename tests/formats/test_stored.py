@@ -1,0 +1,46 @@
+"""What earlier releases stored still opens. Never regenerate these files: add a new version's."""
+
+import json
+import shutil
+
+import pytest
+from support import ROOT
+
+import wordgauss
+from wordgauss import Runtime, TrainSettings, WordgaussError
+from wordgauss.formats.dataset import SCHEMAS, Dataset
+from wordgauss.training import train
+
+VERSION_1 = ROOT / "tests" / "stored" / "version-1"
+EXPECTED = json.loads((VERSION_1 / "expected.json").read_text())
+
+
+def test_the_dataset_opens_whole():
+    dataset = Dataset.open(VERSION_1 / "dataset")
+    rows = {part: sum(map(len, dataset.tables(part))) for part in SCHEMAS}
+    assert rows == EXPECTED["rows"] and not any(map(dataset.fault, SCHEMAS))
+
+
+def test_the_models_give_the_same_answers():
+    mixture, nnlm = (wordgauss.load(VERSION_1 / name) for name in ("word2gm", "nnlm"))
+    assert mixture.energy("cat", "dog") == pytest.approx(EXPECTED["energy"], rel=1e-9)
+    assert len(wordgauss.load(VERSION_1 / "word2gm" / "contexts.arrow")) == len(mixture)
+    assert nnlm.log_probability("the cat") == pytest.approx(EXPECTED["log_probability"], rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["word2gauss", "nnlm"])
+def test_a_checkpoint_resumes(tmp_path, name):
+    shutil.copytree(VERSION_1 / f"unfinished-{name}", tmp_path / "out")
+    pointer = json.loads((tmp_path / "out" / "checkpoints" / "latest.json").read_text())
+    settings, runtime = TrainSettings(**pointer["settings"]), Runtime(engine="local", threads=1)
+    losses = train(VERSION_1 / "dataset", tmp_path / "out", settings, runtime).record["losses"]
+    assert losses[0] == pointer["values"]["history"]["epoch_losses"][0]
+    assert losses == pytest.approx(EXPECTED["losses"][name], rel=1e-2)
+
+
+def test_a_newer_version_is_refused(tmp_path):
+    shutil.copytree(VERSION_1 / "nnlm", tmp_path / "model")
+    record = tmp_path / "model" / "model.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 2}))
+    with pytest.raises(WordgaussError, match="format version 2.*upgrade"):
+        wordgauss.load(tmp_path / "model")

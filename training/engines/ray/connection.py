@@ -1,0 +1,129 @@
+"""Join a Ray cluster, or start a private one that talks to nobody and leaves nothing behind."""
+
+import os
+import secrets
+import signal
+import site
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import torch
+
+from wordgauss.errors import WordgaussError
+from wordgauss.settings import Runtime
+from wordgauss.system.environment import core_count, variables
+from wordgauss.system.progress import Reporter
+from wordgauss.system.scratch import scratch_folder
+from wordgauss.training.devices import local_device
+
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # the end of a run waits for the next check
+}
+_OBJECT_STORE_BYTES = 2**27  # samples never pass through it
+_CONNECT_SECONDS = 20
+_TOKEN = secrets.token_hex(32)
+
+
+def has_connection() -> bool:
+    """Whether this program has called ray.init itself, which sets no RAY_ADDRESS."""
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+def address_of(runtime: Runtime) -> str | None:
+    address = runtime.address or os.environ.get("RAY_ADDRESS")
+    return None if address == "local" else address  # Ray's own word for a new instance
+
+
+def _reload_credentials() -> None:
+    """Ray reads its settings and token once a process, but the caller's next Ray may differ.
+
+    Only private names can make it forget. Without them, our own Rays still share one token.
+    """
+    with suppress(ImportError, AttributeError):
+        from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
+
+        Config.initialize("")  # first, or a thread that is still closing asks for the dropped token
+        AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> None:
+    cores = core_count()
+    cpus = max(cores, runtime.workers * (runtime.threads or 1))
+    if cpus > cores:
+        reporter.say(f"warning: {cpus} threads on {cores} cores will be slower than fewer")
+    # Ray would count Apple's, AMD's and Intel's GPUs, and NVIDIA's that torch cannot use.
+    has_gpu = local_device(runtime.device, reporter.say).type == "cuda"
+    # Ray's sockets live here, and a socket's path must be short.
+    parent = "/tmp" if len(tempfile.gettempdir()) > 16 else None
+    home = str(stack.enter_context(scratch_folder(parent)))
+    # Without this file in its home folder, Ray asks the cloud metadata addresses where it is.
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    private = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback only
+        "GLOO_SOCKET_IFNAME": _LOOPBACK,
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+        "RAY_TRAIN_METRICS_ENABLED": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": _TOKEN,
+    }
+    stack.callback(_reload_credentials)
+    stack.enter_context(variables(private))
+    import ray
+
+    _reload_credentials()
+    real_home = {"HOME": str(Path.home())}  # workers need it for credentials
+    stack.callback(ray.shutdown)
+    with variables({"HOME": home, "PYTHONUSERBASE": site.getuserbase()}):
+        ray.init(
+            "local",
+            num_cpus=cpus,
+            num_gpus=torch.cuda.device_count() if has_gpu else 0,
+            include_dashboard=False,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            runtime_env={"env_vars": real_home},
+            _temp_dir=home,
+        )
+
+
+def _join(address: str, stack: ExitStack) -> None:
+    import socket
+
+    import ray
+
+    if "://" in address:
+        raise WordgaussError(
+            f"--address takes auto or the head's HOST:PORT, not {address}; "
+            "from outside the cluster, use ray job submit"
+        )
+    try:
+        if address != "auto":  # Ray itself would keep trying for many minutes
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        stack.callback(ray.shutdown)
+        ray.init(
+            address, runtime_env={"env_vars": {k: v for k, v in _QUIET.items() if "TRAIN" in k}}
+        )
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise WordgaussError(f"cannot join Ray at {address}: {str(error)[:400]}") from error
+
+
+@contextmanager
+def ray_cluster(runtime: Runtime, reporter: Reporter) -> Iterator[None]:
+    """A Ray that the caller has started is used as it is, and left running."""
+    with ExitStack() as stack:
+        if not has_connection():
+            stack.enter_context(variables(_QUIET))
+            if threading.current_thread() is threading.main_thread():  # Ray replaces the handler
+                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+            if address := address_of(runtime):
+                _join(address, stack)
+            else:
+                _start_private(runtime, stack, reporter)
+        yield

@@ -1,0 +1,212 @@
+"""A vector of LANES floats for Numba, and raw pointers to load it from.
+
+Numba's own vectoriser gives up on rows that may overlap. With this type the kernel says what it
+means, and LLVM maps it to AVX2, AVX-512, SSE or NEON.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from wordgauss.training.kernels.layout import LANES
+
+_FLAGS = ("reassoc", "contract", "nsz")  # NaN and infinity keep their meaning, so they get noticed
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
+
+inlined = njit(
+    fastmath=set(_FLAGS),
+    error_model="numpy",
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+)
+
+
+class VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Vector")
+
+
+Vector = VectorType()
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def _call(builder: Any, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, arguments, fastmath=() if result == ir.VoidType() else _FLAGS)
+
+
+def _operation(result: types.Type, emit: Callable[..., ir.Value], arity: int) -> Any:
+    """An intrinsic on vectors. A number among its arguments fills every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        vectors = []
+        for value, kind in zip(arguments, signature.args, strict=True):
+            if kind != Vector:
+                number = context.cast(builder, value, kind, types.float32)
+                first = builder.insert_element(_FLOATS(ir.Undefined), number, _INT(0))
+                value = builder.shuffle_vector(first, first, _INTS(None))
+            vectors.append(value)
+        return emit(builder, *vectors)
+
+    if arity == 1:
+        return intrinsic(lambda typing, a: (result(a), generate))
+    return intrinsic(lambda typing, a, b: (result(a, b), generate))
+
+
+def _define_operator(symbols: tuple[Any, ...], instruction: str) -> None:
+    apply = _operation(Vector, lambda ll, a, b: getattr(ll, instruction)(a, b, flags=_FLAGS), 2)
+    for symbol in symbols:
+        overload(symbol, inline="always")(
+            lambda a, b: (lambda a, b: apply(a, b)) if Vector in (a, b) else None
+        )
+
+
+_define_operator((operator.add, operator.iadd), "fadd")
+_define_operator((operator.sub, operator.isub), "fsub")
+_define_operator((operator.mul, operator.imul), "fmul")
+_define_operator((operator.truediv,), "fdiv")
+overload(operator.neg)(lambda a: (lambda a: 0.0 - a) if a == Vector else None)
+
+
+def _all(number: float) -> ir.Constant:
+    return (_INTS if isinstance(number, int) else _FLOATS)([number] * LANES)
+
+
+def _sum_lanes(ll: Any, a: ir.Value) -> ir.Value:
+    return _call(ll, f"llvm.vector.reduce.fadd.v{LANES}f32", _FLOAT, _FLOAT(0), a)
+
+
+def _power_of_two(ll: Any, whole: ir.Value) -> ir.Value:
+    return ll.bitcast(ll.shl(ll.add(ll.fptosi(whole, _INTS), _all(127)), _all(23)), _FLOATS)
+
+
+def _nearest_exponent(ll: Any, a: ir.Value) -> ir.Value:
+    from_root_half = ll.sub(ll.bitcast(a, _INTS), _all(0x3F3504F3))
+    return ll.sitofp(ll.ashr(from_root_half, _all(23)), _FLOATS)
+
+
+def _first_lanes(ll: Any, count: ir.Value) -> ir.Value:
+    lanes = _FLOATS([float(lane) for lane in range(LANES)])
+    return ll.select(ll.fcmp_ordered("<", lanes, count), _all(1.0), _all(0.0))
+
+
+splat = _operation(Vector, lambda ll, a: a, 1)
+total = _operation(types.float32, _sum_lanes, 1)
+sqrt = _operation(Vector, lambda ll, a: _call(ll, f"llvm.sqrt.v{LANES}f32", _FLOATS, a), 1)
+floor = _operation(Vector, lambda ll, a: _call(ll, f"llvm.floor.v{LANES}f32", _FLOATS, a), 1)
+maximum = _operation(Vector, lambda ll, a, b: ll.select(ll.fcmp_ordered("<", a, b), b, a), 2)
+minimum = _operation(Vector, lambda ll, a, b: ll.select(ll.fcmp_ordered(">", a, b), b, a), 2)
+is_positive = _operation(
+    Vector, lambda ll, a: ll.select(ll.fcmp_ordered(">", a, _all(0.0)), _all(1.0), _all(0.0)), 1
+)
+first_lanes = _operation(Vector, _first_lanes, 1)  # ones in that many lanes, then zeros
+power_of_two = _operation(Vector, _power_of_two, 1)
+nearest_exponent = _operation(Vector, _nearest_exponent, 1)
+_LOG_2 = math.log(2)
+
+
+@inlined
+def log(x: Any) -> Any:
+    exponent = nearest_exponent(x)
+    near_one = x * power_of_two(-exponent)
+    z = (near_one - 1.0) / (near_one + 1.0)
+    zz = z * z
+    return exponent * _LOG_2 + z * (2.0 + zz * (2 / 3 + zz * (2 / 5 + zz * (2 / 7))))
+
+
+@inlined
+def exp(x: Any) -> Any:
+    """Held above e⁻³⁰, so that squared gradients never become slow subnormal numbers."""
+    x = minimum(maximum(x, -30.0), 80.0)
+    exponent = floor(x * (1 / _LOG_2) + 0.5)
+    r = x - exponent * _LOG_2
+    tail = 1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720)))
+    return power_of_two(exponent) * (1.0 + r * (1.0 + r * (0.5 + r * tail)))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+    offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.gep(arguments[0], [offset], inbounds=True)
+
+
+@intrinsic
+def at(typing: Any, pointer: Any, offset: Any) -> Any:
+    return pointer(pointer, offset), _address
+
+
+@intrinsic
+def load(typing: Any, pointer: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return Vector(pointer, offset), generate
+
+
+@intrinsic
+def store(typing: Any, pointer: Any, offset: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return types.void(pointer, offset, Vector), generate
+
+
+@intrinsic
+def prefetch(typing: Any, pointer: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        for_writing, keep_close, is_data = _INT(1), _INT(3), _INT(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_writing, keep_close, is_data)
+
+    return types.void(pointer, offset), generate
+
+
+@intrinsic(prefer_literal=True)
+def holds(typing: Any, ids: Any, count: Any, wanted: Any) -> Any:
+    """Whether `wanted` is among the first `count` int32s, in one comparison."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        kind, bits = ir.VectorType(_INT, count.literal_value), ir.IntType(count.literal_value)
+        values = builder.load(builder.bitcast(arguments[0], kind.as_pointer()), align=4)
+        first = builder.insert_element(kind(ir.Undefined), arguments[2], _INT(0))
+        equal = builder.icmp_signed("==", values, builder.shuffle_vector(first, first, kind(None)))
+        return builder.icmp_unsigned("!=", builder.bitcast(equal, bits), bits(0))
+
+    return types.boolean(ids, count, types.int32), generate
+
+
+@intrinsic
+def pointer_to(typing: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return types.CPointer(array.dtype)(array), generate
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(typing: Any, size: Any, kind: Any) -> Any:
+    """Zeroed scratch space, which LLVM knows that nothing else points into."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        element = context.get_data_type(kind.instance_type)
+        block = cgutils.alloca_once(builder, element, size=size.literal_value)
+        block.align = 64
+        length = context.get_constant(
+            types.intp, size.literal_value * context.get_abi_sizeof(element)
+        )
+        cgutils.memset(builder, block, length, 0)
+        return block
+
+    return types.CPointer(kind.instance_type)(size, kind), generate

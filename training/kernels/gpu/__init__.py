@@ -1,0 +1,127 @@
+"""Feed the fused GPU step: records cross through pinned memory while earlier ones train."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+import triton
+
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.dataset import CONTEXTS
+from wordgauss.training.kernels import Objective, Records, chunks_of, records_in_flight
+from wordgauss.training.kernels.gpu.program import compiled_term, train_records
+from wordgauss.training.kernels.terms import FUSED
+
+CHUNK_RECORDS = 2**18
+MAX_BLOCK_FLOATS = 2**15
+_BLOCK_FLOATS_PER_WARP = 1024
+_STAGES = 3
+
+
+def constants_for(objective: Objective, negatives: int) -> dict[str, Any]:
+    layout, ceiling = objective.layout, triton.next_power_of_2
+    return {
+        "TERM": compiled_term(objective.energy),
+        "IS_L2": FUSED[objective.energy].is_l2,
+        "DIAGONAL": layout.covariance == "diagonal",
+        "HEADS": 1 + CONTEXTS,
+        "NEGATIVES": negatives,
+        "SLOTS": ceiling(1 + CONTEXTS + negatives),
+        "DIM": layout.dim,
+        "DIMS": ceiling(layout.dim),
+        "K": layout.components,
+        "KS": ceiling(layout.components),
+        "WIDTH": layout.width,
+        "TABLES": layout.tables,
+        "VARIANCE": layout.variance,
+        "LOGIT": layout.logit,
+        "MEAN_SQUARES": layout.mean_squares,
+        "VARIANCE_SQUARES": layout.variance_squares,
+        "LOGIT_SQUARES": layout.logit_squares,
+        "FRESH_SQUARES": layout.fresh_squares,
+    }
+
+
+def _block_floats(constants: dict[str, Any]) -> int:
+    return constants["SLOTS"] * constants["DIMS"] * (1 + constants["DIAGONAL"])
+
+
+def warps_for(constants: dict[str, Any]) -> int:
+    """A record's block must fit the registers of one multiprocessor, or nearly."""
+    if _block_floats(constants) > MAX_BLOCK_FLOATS:
+        raise WordgaussError("a record is too large for it with this --dim and --negatives")
+    return min(max(_block_floats(constants) // _BLOCK_FLOATS_PER_WARP, 1), 16)
+
+
+class _Uploader:
+    """Copies on a stream of its own, through a ring of pinned buffers."""
+
+    def __init__(self, device: torch.device, columns: int) -> None:
+        self._device, self._turn = device, 0
+        self._stream = torch.cuda.Stream(device)
+        size = CHUNK_RECORDS * columns
+        self._pinned = [
+            torch.empty(size, dtype=torch.int32, pin_memory=True) for _ in range(_STAGES)
+        ]
+        self._copied = [torch.cuda.Event() for _ in range(_STAGES)]
+
+    def __call__(self, records: Records) -> tuple[torch.Tensor, ...]:
+        self._turn = (self._turn + 1) % _STAGES
+        copied, sizes = self._copied[self._turn], [ids.size for ids in records]
+        copied.synchronize()  # this buffer's last copy has left it
+        pinned = self._pinned[self._turn][: sum(sizes)]
+        for part, ids in zip(pinned.split(sizes), records, strict=True):
+            part.copy_(torch.from_numpy(ids).view(-1))
+        with torch.cuda.stream(self._stream):
+            arrived = pinned.to(self._device, non_blocking=True)
+        copied.record(self._stream)
+        training = torch.cuda.current_stream(self._device)
+        training.wait_event(copied)
+        arrived.record_stream(training)
+        return arrived.split(sizes)
+
+
+class TritonKernel:
+    """`device` must be the current one: Triton launches there."""
+
+    name = "triton"
+
+    def __init__(
+        self, objective: Objective, negatives: int, words: int, device: torch.device
+    ) -> None:
+        self._objective, self._constants = objective, constants_for(objective, negatives)
+        self._programs, self._warps = records_in_flight(words), warps_for(self._constants)
+        block = self._constants["SLOTS"] * self._constants["DIMS"]
+        components = objective.layout.components
+        scratch = self._programs * block * 2 * components if components > 1 else 1
+        self._scratch = torch.empty(scratch, device=device)
+        self._losses = torch.zeros(self._programs, dtype=torch.float64, device=device)
+        self._upload: Any = lambda records: map(torch.from_numpy, records)  # under the interpreter
+        if device.type == "cuda":
+            self._upload = _Uploader(device, 1 + CONTEXTS + negatives)
+            nothing = torch.zeros(1, dtype=torch.int32, device=device)
+            self.launch(self._scratch, nothing, nothing, 0, 0.0)  # compile before any clock starts
+
+    def launch(
+        self,
+        table: torch.Tensor,
+        heads: torch.Tensor,
+        negatives: torch.Tensor,
+        count: int,
+        rate: float,
+    ) -> None:
+        goal = self._objective
+        rates = rate, rate * goal.variance_rate, rate * goal.weight_rate
+        numbers = map(float, (goal.margin, *rates, goal.min_variance, goal.max_variance))
+        train_records[(self._programs,)](
+            *(table, heads, negatives, self._losses, self._scratch, count, *numbers),
+            **self._constants,
+            num_warps=self._warps,
+        )
+
+    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
+        self._losses.zero_()
+        for chunk in chunks_of(batches, CHUNK_RECORDS):
+            heads, negatives = self._upload(chunk)
+            self.launch(table, heads, negatives, len(chunk.heads), rate)
+        return self._losses.sum().item()

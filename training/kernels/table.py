@@ -1,0 +1,72 @@
+"""The table of distributions: its starting values, and its rows as densities."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from wordgauss.energies import Density
+from wordgauss.training.kernels.layout import CACHE_LINE, Layout
+
+
+class Start(NamedTuple):
+    variance: float
+    spread: float  # the typical length of a mean
+    split: float  # how far a word's components lie from its centre, as a share of the spread
+    mean_squares: float  # Adagrad's sums start above zero, which damps the first steps
+    other_squares: float
+    jitter: float = 0.0  # relative noise in the covariances, for energies that are flat without
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Floats that start on a cache line. NumPy, unlike torch, asks the system for huge pages."""
+    size = math.prod(shape)
+    raw = np.zeros(size + CACHE_LINE, np.float32)
+    first = -raw.ctypes.data // raw.itemsize % CACHE_LINE
+    return raw[first : first + size].reshape(shape)
+
+
+def new_table(layout: Layout, words: int, start: Start, seed: int) -> torch.Tensor:
+    table = aligned_zeros(layout.shape(words))
+    random, deviation = np.random.default_rng(seed), start.spread / math.sqrt(layout.dim)
+    for block in np.array_split(table, 1 + table.size // 2**24):
+        means = random.standard_normal((len(block), 1, layout.dim), np.float32)
+        if layout.components > 1:
+            shape = (len(block), layout.components, layout.dim)
+            means = means + start.split * random.standard_normal(shape, np.float32)
+        block[..., : layout.dim] = deviation * means
+        block[..., layout.variance : layout.shear] = start.variance
+        if start.jitter:
+            covariances = block[..., layout.variance : layout.logit]
+            noise = start.jitter * random.uniform(-1, 1, covariances.shape)
+            covariances += np.where(covariances, covariances, 1) * noise
+    table[..., layout.mean_squares] = start.mean_squares
+    table[..., layout.variance_squares : layout.shear_squares + 1] = start.other_squares
+    return torch.from_numpy(table)
+
+
+def density_of(layout: Layout, rows: torch.Tensor) -> Density:
+    """`rows` is [..., components, width]."""
+    covariances = rows[..., layout.variance : layout.variance + layout.variance_count]
+    if layout.covariance == "full":
+        lower = torch.diag_embed(torch.ones_like(covariances))
+        lower[..., *torch.tril_indices(layout.dim, layout.dim, -1)] = rows[
+            ..., layout.shear : layout.logit
+        ]
+        covariances = (lower * covariances[..., None, :]) @ lower.mT
+    return Density(rows[..., : layout.dim], covariances, rows[..., layout.logit].softmax(-1))
+
+
+def set_density(layout: Layout, table: torch.Tensor, rows: torch.Tensor, density: Density) -> None:
+    """The inverse of `density_of`."""
+    means, variances, weights = density
+    if layout.covariance == "full":
+        factor = torch.linalg.cholesky(variances.double()).float()
+        deviations = factor.diagonal(dim1=-2, dim2=-1)
+        lower, variances = factor / deviations[..., None, :], deviations**2
+        below = torch.tril_indices(layout.dim, layout.dim, -1)
+        table[rows, :, layout.shear : layout.logit] = lower[..., *below]
+    table[rows, :, : layout.dim] = means
+    table[rows, :, layout.variance : layout.variance + layout.variance_count] = variances
+    table[rows, :, layout.logit] = weights.clamp(min=1e-12).log()

@@ -1,0 +1,110 @@
+"""Train word2gauss, word2gm and elliptical models: one replica of the table on each worker."""
+
+import math
+from dataclasses import asdict, replace
+from typing import Any
+
+import torch
+
+from wordgauss.formats.model_files import CONTEXT_EMBEDDINGS, EMBEDDINGS, embedding_table
+from wordgauss.training.kernels.choice import make_kernel
+from wordgauss.training.kernels.table import density_of, new_table
+from wordgauss.training.models.gaussian.defaults import mean_rate_of, objective_of, start_of
+from wordgauss.training.models.gaussian.feed import Feed
+from wordgauss.training.models.gaussian.information import with_information_variances
+from wordgauss.training.models.gaussian.merge import Merger, default_merges, schedule_for
+from wordgauss.training.models.gaussian.shares import Cursor, size_of
+from wordgauss.training.models.gaussian.warm_start import WarmStart
+from wordgauss.training.plan import Plan, State, Worker
+
+
+class DistributionLearner:
+    def __init__(self, plan: Plan, worker: Worker) -> None:
+        self._plan, self._worker = plan, worker
+        settings, dataset = plan.settings, plan.dataset
+        self.objective = objective = objective_of(settings)
+        self._records = dataset.counts["records"]
+        merges = plan.runtime.merges or default_merges(settings.energy, worker.peers)
+        self._schedule = schedule_for(
+            self._records, plan.words, settings.epochs, worker.peers, merges
+        )
+        self._cursor = self._start_of_epoch(0)
+        self.kernel = make_kernel(
+            plan.runtime.kernel, objective, dataset.settings["negatives"], plan.words, worker
+        )
+        self.kernel_name = self.kernel.name
+        readers = 1 + worker.threads // 4 if worker.device.type == "cpu" else worker.threads
+        self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers)
+        table = new_table(objective.layout, plan.words, start_of(settings), settings.seed)
+        self._warm_start = WarmStart(plan) if settings.init_from else None
+        if self._warm_start:
+            self._warm_start.fill(table)
+        self.table = table.to(worker.device)
+        self._merger = self._new_merger()
+
+    def _new_merger(self) -> Merger | None:
+        if self._worker.peers == 1:
+            return None
+        return Merger(self.table, self.objective, self._worker)
+
+    def _start_of_epoch(self, epoch: int) -> Cursor:
+        steps = self._schedule.rounds * self._schedule.steps_per_round
+        return Cursor(epoch, [(0, self._records)], self._worker.peers, steps)
+
+    @property
+    def epoch(self) -> int:
+        return self._cursor.epoch
+
+    @property
+    def fraction(self) -> float:
+        epochs = self.epoch + 1 - self._cursor.records_left / self._records
+        return epochs / self._plan.settings.epochs
+
+    def train_round(self) -> tuple[float, int]:
+        schedule, rank, loss, records = self._schedule, self._worker.rank, 0.0, 0
+        for _ in range(schedule.steps_per_round):
+            cursor, before = self._cursor, self.fraction
+            self._cursor = replace(cursor, step=cursor.step + 1)
+            remaining = 1 - (before + self.fraction) / 2
+            rate = mean_rate_of(self._plan.settings) * remaining
+            due, upcoming = cursor.due(rank), cursor.ahead(rank)
+            if cursor.epoch + 1 < self._plan.settings.epochs:
+                upcoming += self._start_of_epoch(cursor.epoch + 1).ahead(rank)
+            loss += self.kernel(self.table, self._feed.take(due, cursor.epoch, upcoming), rate)
+            records += size_of(due)
+            if self._merger:
+                self._merger.merge(schedule.rows_to_merge(self._cursor.step, len(self.table)), rate)
+        if self._cursor.step == self._cursor.steps:
+            self._cursor = self._start_of_epoch(self.epoch + 1)
+        return loss, records
+
+    def state(self) -> State:
+        values = {"cursor": asdict(self._cursor), "steps_per_round": self._schedule.steps_per_round}
+        return State(values, {"table": self.table.cpu().numpy()})
+
+    def restore(self, state: State) -> None:
+        self.table.copy_(torch.from_numpy(state.arrays.pop("table")))
+        self._merger = self._new_merger()
+        self._cursor = cursor = Cursor(**state.values["cursor"])
+        workers, (rounds, steps_per_round) = self._worker.peers, self._schedule
+        if (cursor.workers, state.values["steps_per_round"]) != (workers, steps_per_round):
+            rounds_left = math.ceil(rounds * cursor.records_left / self._records)
+            self._cursor = cursor.shared_among(workers, max(rounds_left, 1) * steps_per_round)
+
+    def export(self) -> dict[str, Any]:
+        layout, plan, table = self.objective.layout, self._plan, self.table.cpu()
+        metadata = plan.metadata()
+        files = {}
+        for role, name in enumerate([EMBEDDINGS, CONTEXT_EMBEDDINGS][: layout.tables]):
+            density = density_of(layout, table[role :: layout.tables])
+            arrays = {column: values.numpy() for column, values in density._asdict().items()}
+            vocabulary = plan.dataset.vocabulary()
+            if self._warm_start:
+                vocabulary, arrays = self._warm_start.with_absent_words(role, vocabulary, arrays)
+            if plan.settings.breadth == "information":
+                arrays = with_information_variances(plan.dataset, arrays)
+            files[name] = embedding_table(vocabulary, arrays, metadata)
+        return files
+
+    def close(self) -> None:
+        self._feed.close()

@@ -1,0 +1,51 @@
+"""LSA, the point baseline: a truncated SVD of the positive pointwise mutual information."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.model_files import EMBEDDINGS, embedding_table
+from wordgauss.training.models.association import pointwise_information, word_totals
+from wordgauss.training.plan import Plan
+from wordgauss.training.write_model import write_model
+
+
+def positive_pmi(dataset: Dataset) -> Any:
+    from scipy.sparse import csr_array
+
+    size = dataset.counts["vocabulary"]
+    row_lengths, columns, values = np.zeros(size, np.int64), [], []
+    for words, contexts, _, pmi in pointwise_information(dataset, word_totals(dataset)):
+        positive = pmi > 0
+        row_lengths += np.bincount(words[positive], minlength=size)
+        columns.append(contexts[positive])
+        values.append(pmi[positive].astype(np.float32))
+    starts = np.append(0, row_lengths.cumsum())
+    return csr_array((np.concatenate(values), np.concatenate(columns), starts), (size, size))
+
+
+def factorise(matrix: Any, dim: int, seed: int) -> np.ndarray:
+    """U √S, largest first. Dimensions past the number of words are zero."""
+    from scipy.sparse.linalg import eigsh
+
+    size = matrix.shape[0]
+    # A symmetric matrix's singular values are the sizes of its eigenvalues.
+    if matrix.nnz == 0:
+        return np.zeros((size, dim))
+    if size <= 4 * dim:
+        values, vectors = np.linalg.eigh(matrix.toarray())
+    else:
+        start = np.random.default_rng(seed).standard_normal(size, np.float32)
+        values, vectors = eigsh(matrix, dim, which="LM", v0=start, tol=1e-5)
+    order = np.argsort(-abs(values))[:dim]
+    return np.pad(vectors[:, order] * np.sqrt(abs(values[order])), ((0, 0), (0, dim - len(order))))
+
+
+def run(plan: Plan) -> None:
+    started = time.monotonic()
+    means = factorise(positive_pmi(plan.dataset), plan.settings.dim, plan.settings.seed)
+    facts = {"losses": [], "train_seconds": time.monotonic() - started}
+    table = embedding_table(plan.dataset.vocabulary(), {"means": means[:, None]}, plan.metadata())
+    write_model(plan, {EMBEDDINGS: table}, facts)

@@ -1,0 +1,187 @@
+"""Score a model on word lists and held-out text. Every figure but perplexity is a percentage."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from wordgauss.errors import WordgaussError
+from wordgauss.evaluation.word_lists import NotAListError, Task, WordList, parse_list
+from wordgauss.formats.dataset import NO_WORD
+from wordgauss.formats.storage import Location, PathLike
+from wordgauss.query.distributions import unit
+from wordgauss.query.model import Model
+from wordgauss.settings import PrepareSettings
+from wordgauss.text.pieces import Piece
+from wordgauss.text.readers import read_lines, read_units
+
+ANALOGY_VOCABULARY = 300_000  # answers come from the most frequent words, as in gensim
+CONTEXT_WORDS = 10  # on each side
+_BATCH_SCORES = 2**24
+_BATCH_LINES = 10_000
+
+Figures = dict[str, Any]
+
+
+def _percent(share: Any) -> float | None:
+    return 100 * float(share) if math.isfinite(share) else None
+
+
+def _spearman(scores: np.ndarray, gold: np.ndarray) -> float | None:
+    from scipy.stats import spearmanr
+
+    is_defined = len(set(scores)) > 1 and len(set(gold)) > 1
+    return _percent(spearmanr(scores, gold).statistic) if is_defined else None
+
+
+def _wins(margins: np.ndarray) -> float | None:
+    return _percent((np.sign(margins).mean() + 1) / 2)  # a tie counts half
+
+
+def _entailment(model: Model, rows: np.ndarray, gold: np.ndarray, metric: str | None) -> Figures:
+    table = model.distributions
+    metric = metric or ("cosine" if table.is_point else "kl")
+
+    def score(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return table.entailments(a, b) if metric == "kl" else table.scores(a, b, metric)
+
+    if not gold.any():
+        return {"metric": metric}
+    scores, share = score(*rows.T), gold.mean()
+    order = np.lexsort((gold, -scores))  # a tie never flatters the model
+    found, ranks = gold[order].cumsum(), np.arange(1, len(gold) + 1)
+    is_threshold = np.append(np.diff(scores[order]) != 0, True)
+    narrow, broad = rows[gold == 1].T
+    counts = model.vocabulary.counts
+    return {
+        "metric": metric,
+        "average_precision": _percent((gold[order] * found / ranks).sum() / gold.sum()),
+        "average_precision_by_chance": _percent(share),
+        "best_f1": _percent((2 * found / (ranks + gold.sum()))[is_threshold].max()),
+        "f1_of_always_yes": _percent(2 * share / (1 + share)),
+        "direction": _wins(score(narrow, broad) - score(broad, narrow)) if metric == "kl" else None,
+        "direction_by_frequency": _wins(counts[broad] - counts[narrow]),
+    }
+
+
+def _analogy(model: Model, rows: np.ndarray) -> Figures:
+    table, limit = model.distributions, min(len(model), ANALOGY_VOCABULARY)
+    spelling = model.vocabulary.find_in_any_case(model.index_to_key[:limit])
+    variants: dict[int, list[int]] = {}
+    for row in np.flatnonzero((spelling != np.arange(limit)) & (spelling != NO_WORD)):
+        variants.setdefault(spelling[row], []).append(int(row))
+    right = 0
+    for batch in np.array_split(
+        rows, math.ceil(len(rows) * limit * table.components / _BATCH_SCORES)
+    ):
+        a, b, c = (unit(table.centres(batch[:, i])) for i in range(3))
+        cosines = table.cosines(b - a + c, limit)
+        for scores, given in zip(cosines, batch[:, :3], strict=True):
+            scores[[same for row in given for same in (row, *variants.get(row, ()))]] = -np.inf
+        right += int((spelling[cosines.argmax(1)] == batch[:, 3]).sum())
+    return {"metric": "cosine", "accuracy": _percent(right / len(rows))}
+
+
+def _in_context(
+    model: Model, rows: np.ndarray, contexts: list[list[tuple[str, str]]]
+) -> np.ndarray:
+    """The cosine between the senses that the two contexts pick."""
+    texts = [text for pair in contexts for around in pair for text in around]
+    ids, lengths = model.vocabulary.encode(texts)
+    pieces, means = np.split(ids, lengths.cumsum()[:-1]), []
+    for row, before, after in zip(rows.flat, pieces[::2], pieces[1::2], strict=True):
+        fits = model.sense_fits(row, np.append(before[-CONTEXT_WORDS:], after[:CONTEXT_WORDS]))
+        means.append(model.distributions.means[row, fits.argmax()])
+    directions = unit(np.array(means, np.float64))
+    return (directions[::2] * directions[1::2]).sum(1)
+
+
+def evaluate_list(model: Model, word_list: WordList, metric: str | None = None) -> Figures:
+    task, words, gold, contexts = word_list
+    rows = model.vocabulary.find_in_any_case([word for row in words for word in row])
+    rows = rows.reshape(len(words), 4 if task == "analogy" else 2)
+    known = (
+        (rows != NO_WORD) & (rows < (ANALOGY_VOCABULARY if task == "analogy" else len(model)))
+    ).all(1)
+    figures: Figures = {"task": task, "items": len(words), "covered": int(known.sum())}
+    figures["coverage"] = 100 * figures["covered"] / max(len(words), 1)
+    if not known.any():
+        return figures
+    if task == "analogy":
+        return figures | _analogy(model, rows[known])
+    rows, answers = rows[known], np.array(gold)[known]
+    if task == "entailment":
+        return figures | _entailment(model, rows, answers, metric)
+    scores = model.distributions.scores(rows[:, 0], rows[:, 1], metric or "cosine")
+    figures |= {"metric": metric or "cosine", "spearman": _spearman(scores, answers)}
+    if task == "context":
+        picked = _in_context(model, rows, [contexts[i] for i in np.flatnonzero(known)])
+        figures["spearman_in_context"] = _spearman(picked, answers)
+    return figures
+
+
+def _perplexity(model: Model, file: Location, lines: Iterator[str | None]) -> Figures:
+    total, predictions, tokens, known = 0.0, 0, 0, 0
+    while batch := list(islice(lines, _BATCH_LINES)):
+        ids, lengths = model.vocabulary.encode([line or "" for line in batch])
+        tokens, known = tokens + len(ids), known + int((ids != NO_WORD).sum())
+        for logs in model.language_model.log_probabilities(ids, lengths[lengths > 0]):
+            total, predictions = total + logs.sum(), predictions + len(logs)
+    if not tokens:
+        raise WordgaussError(f"{file} has no words")
+    figures = {
+        "task": "perplexity",
+        "items": tokens,
+        "covered": known,
+        "coverage": 100 * known / tokens,
+    }
+    return figures | {"predictions": predictions, "perplexity": math.exp(-total / predictions)}
+
+
+def list_files(paths: Sequence[str]) -> list[str]:
+    """The files named, with each folder replaced by the files in it that are not hidden."""
+    files = []
+    for path in paths:
+        place = Location.of(path)
+        inside = (
+            [e.path[len(place.path) :] for e in place.entries(True) if e.is_file]
+            if place.is_folder()
+            else [""]
+        )
+        files += [path.rstrip("/") + name for name in inside if "/." not in name]
+    if not files:
+        raise WordgaussError("name at least one file to evaluate on")
+    return files
+
+
+def read_list(file: PathLike, task: Task | None = None, encoding: str = "utf-8") -> WordList:
+    location = Location.of(file)
+    return parse_list(location, read_lines(location, encoding), task)
+
+
+def evaluate(
+    model: Model,
+    file: PathLike,
+    *,
+    task: Task | None = None,
+    metric: str | None = None,
+    encoding: str = "utf-8",
+) -> Figures:
+    """Score `model` on one file, whose shape tells the task unless `task` does.
+
+    Items with an unknown word are left out; `coverage` is the share that remains.
+    """
+    location, word_list = Location.of(file), None
+    if task != "perplexity":
+        try:
+            word_list = read_list(file, task, encoding)
+        except NotAListError:
+            if model.metadata["model"] != "nnlm":
+                raise
+    if word_list:
+        return {"file": str(file), **evaluate_list(model, word_list, metric)}
+    lines = read_units(Piece.whole(location), PrepareSettings(encoding=encoding), Counter())
+    return {"file": str(file), **_perplexity(model, location, lines)}

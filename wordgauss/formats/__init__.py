@@ -1,0 +1,1 @@
+"""What wordgauss stores, and how."""

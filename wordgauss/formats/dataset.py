@@ -1,0 +1,105 @@
+"""The stored dataset: Parquet shards and the manifest that vouches for them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.recipes import check_version
+from wordgauss.formats.storage import Location, PathLike
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+CONTEXTS = 6  # per record: six contexts that share five negatives give 30 terms for 12 row reads
+NO_WORD = -1
+
+_ID = pa.int32()
+_IDS = pa.list_(pa.field("element", _ID, nullable=False))
+_COLUMNS = {
+    "vocab": {"id": _ID, "word": pa.string(), "count": pa.int64()},
+    "tokens": {"ids": _IDS},
+    "cooccurrence": {"word": _ID, "context": _ID, "weight": pa.float64()},
+    "samples": {"word": _ID, "contexts": _IDS, "negatives": _IDS},
+}
+SCHEMAS = {
+    part: pa.schema(pa.field(name, kind, nullable=False) for name, kind in columns.items())
+    for part, columns in _COLUMNS.items()
+}
+
+
+class Shard(NamedTuple):
+    path: str  # relative to the dataset
+    rows: int
+    bytes: int
+    crc32: int
+
+
+def read_shard(folder: Location, shard: Shard, columns: list[str] | None = None) -> pa.Table:
+    file = folder / shard.path
+    try:
+        reader = pq.ParquetFile(file.read(), page_checksum_verification=True)
+        return reader.read(columns, use_threads=False)
+    except (OSError, pa.ArrowException) as error:
+        raise WordgaussError(f"cannot read the shard {file}: {error}") from error
+
+
+def flat_ids(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """All values of a list column, and the offset at which each row starts and the last ends."""
+    lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    offsets = lists.offsets.to_numpy()
+    return lists.flatten().to_numpy(), offsets - offsets[0]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    folder: Location
+    manifest: dict[str, Any]
+
+    @classmethod
+    def open(cls, where: PathLike | Location) -> Self:
+        folder = Location.of(where)
+        if not (folder / MANIFEST).is_written():
+            if (folder / "dataset" / MANIFEST).exists():
+                return cls.open(folder / "dataset")
+            if not folder.exists():
+                raise WordgaussError(f"no such dataset: {folder}")
+            raise WordgaussError(
+                f"{folder} is not a finished dataset: it has no {MANIFEST}; run wordgauss prepare"
+            )
+        manifest = (folder / MANIFEST).read_json()
+        if "shards" not in manifest:
+            raise WordgaussError(f"{folder / MANIFEST} is not a wordgauss manifest")
+        check_version(folder, manifest["format_version"], FORMAT_VERSION)
+        return cls(folder, manifest)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.manifest["settings"]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return self.manifest["counts"]
+
+    def shards(self, part: str) -> list[Shard]:
+        return [Shard(**shard) for shard in self.manifest["shards"][part]]
+
+    def tables(self, part: str) -> Iterator[pa.Table]:
+        return (read_shard(self.folder, shard) for shard in self.shards(part))
+
+    def vocabulary(self) -> pa.Table:
+        return pa.concat_tables(self.tables("vocab"))
+
+    def fault(self, part: str) -> str | None:
+        """Name the first shard of `part` that is missing or cut short, from one listing."""
+        sizes = {f"{part}/{e.base_name}": e.size for e in (self.folder / part).entries()}
+        for shard in self.shards(part):
+            file, size = self.folder / shard.path, sizes.get(shard.path)
+            if size is None:
+                return f"the shard {file} is missing"
+            if size != shard.bytes:
+                return f"the shard {file} is truncated or changed: {size} bytes, not {shard.bytes}"
+        return None

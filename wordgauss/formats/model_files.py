@@ -1,0 +1,91 @@
+"""The stored model: an Arrow table of distributions, with model.json beside it."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.recipes import check_version
+from wordgauss.formats.storage import Location, PathLike
+
+FORMAT_VERSION = 1
+EMBEDDINGS = "embeddings.arrow"
+CONTEXT_EMBEDDINGS = "contexts.arrow"
+NETWORK = "network.safetensors"
+MODEL_RECORD = "model.json"
+MODEL_FILES = (EMBEDDINGS, CONTEXT_EMBEDDINGS, NETWORK)
+
+
+def finished_model(where: PathLike | Location) -> Location:
+    """A model's folder, given that or the folder of a whole run."""
+    folder = Location.of(where)
+    for candidate in (folder, folder / "model"):
+        if (candidate / MODEL_RECORD).is_written():
+            return candidate
+    if not folder.exists():
+        raise WordgaussError(f"no such model: {folder}")
+    raise WordgaussError(f"{folder} is not a finished model: it has no {MODEL_RECORD}")
+
+
+def read_record(folder: Location) -> dict[str, Any]:
+    record = (folder / MODEL_RECORD).read_json()
+    if "format_version" not in record:
+        raise WordgaussError(f"{folder / MODEL_RECORD} was not written by wordgauss")
+    check_version(folder, record["format_version"], FORMAT_VERSION)
+    return record
+
+
+def embedding_table(
+    vocabulary: pa.Table, arrays: dict[str, np.ndarray], metadata: dict[str, Any]
+) -> pa.Table:
+    """`arrays` holds means [V, K, d] and, for distributions, covariances and weights."""
+    columns = {"word": vocabulary["word"], "count": vocabulary["count"]}
+    for name, values in arrays.items():
+        if not np.isfinite(values).all():
+            raise WordgaussError(f"the {name} are not finite, so nothing was exported")
+        if name == "covariances":
+            values = values.reshape(*values.shape[:2], -1)
+        column = pa.array(np.ascontiguousarray(values, np.float32).reshape(-1))
+        for size in reversed(values.shape[1:]):
+            column = pa.FixedSizeListArray.from_arrays(column, size)
+        columns[name] = column
+    described = {"format_version": FORMAT_VERSION, **metadata}
+    return pa.table(columns, metadata={"wordgauss": json.dumps(described)}).combine_chunks()
+
+
+def write_embeddings(file: Location, table: pa.Table) -> None:
+    with file.create(durable=True) as sink, pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+
+
+def read_embeddings(file: Location) -> pa.Table:
+    """Map a local file into memory, or fetch a remote one."""
+    try:
+        source = pa.memory_map(file.path) if file.is_local else file.read()
+        table = pa.ipc.open_file(source).read_all()
+    except pa.ArrowInvalid as error:
+        raise WordgaussError(f"{file} is not a whole Arrow file: {error}") from error
+    if b"wordgauss" not in (table.schema.metadata or {}):
+        raise WordgaussError(f"{file} is an Arrow file, but not a wordgauss model")
+    check_version(file, metadata_of(table)["format_version"], FORMAT_VERSION)
+    return table
+
+
+def metadata_of(table: pa.Table) -> dict[str, Any]:
+    """The format version, model, energy, covariance and tokenizer."""
+    return json.loads(table.schema.metadata[b"wordgauss"])
+
+
+def column_array(table: pa.Table, name: str) -> np.ndarray:
+    """A nested column as one array, without a copy. Full covariances come as [V, K, d, d]."""
+    column = table[name]
+    values = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    shape = [len(table)]
+    while pa.types.is_fixed_size_list(values.type):
+        shape.append(values.type.list_size)
+        values = values.flatten()
+    if name == "covariances" and metadata_of(table)["covariance"] == "full":
+        shape[2:] = [table["means"].type.value_type.list_size] * 2
+    return values.to_numpy().reshape(shape)

@@ -1,0 +1,73 @@
+"""Short descriptions of datasets and models, for people."""
+
+from typing import Any
+
+from wordgauss.formats.dataset import Dataset
+from wordgauss.query.model import Model
+from wordgauss.settings import flag
+
+_LEFT_OUT = {
+    "hidden_files": "hidden files",
+    "undecodable_lines": "lines that do not decode",
+    "rows_without_text": "rows without text",
+    "lines_without_words": "lines without words",
+    "rare_tokens": "tokens of words below --min-count",
+    "tokens_past_max_vocab": "tokens of words past --max-vocab",
+    "overlong_tokens": "tokens that are too long",
+}
+
+
+def settings_line(settings: dict[str, Any]) -> str:
+    return " ".join(
+        flag(name)
+        if value is True
+        else f"{flag(name)} {value:g}"
+        if isinstance(value, float)
+        else f"{flag(name)} {value}"
+        for name, value in settings.items()
+        if value is not None and value is not False
+    )
+
+
+def dataset_summary(dataset: Dataset) -> str:
+    counts = dataset.counts
+    names = ("files", "lines", "tokens", "vocabulary", "pairs", "records")
+    left_out = [f"{counts[name]:,} {text}" for name, text in _LEFT_OUT.items() if counts.get(name)]
+    return "\n".join(
+        [
+            f"dataset {dataset.folder}",
+            "  " + ", ".join(f"{name} {counts[name]:,}" for name in names if name in counts),
+            f"  left out: {'; '.join(left_out) or 'nothing'}",
+        ]
+    )
+
+
+def model_summary(model: Model) -> str:
+    table, record = model.distributions, model.record
+    kind = " ".join(filter(None, map(model.metadata.get, ("model", "energy", "covariance"))))
+    lines = [
+        f"model {model.folder or ''}",
+        f"  {kind}: {len(model):,} words, {table.dim} dimensions, {table.components} component(s)",
+    ]
+    if record:
+        losses = ", ".join(f"{loss:.4g}" for loss in record["losses"]) or "none"
+        lines += [
+            f"  trained in {record['train_seconds']:.1f} s; loss by epoch: {losses}",
+            f"  {settings_line(record['settings'])}",
+            f"  dataset {record['dataset']['id']}: {settings_line(record['dataset']['settings'])}",
+        ]
+    return "\n".join(lines)
+
+
+def evaluation_summary(results: list[dict[str, Any]]) -> str:
+    lines = []
+    for result in results:
+        by = f" by {result['metric']}" if "metric" in result else ""
+        covered = f"{result['covered']:,} of {result['items']:,} ({result['coverage']:.1f}%)"
+        lines.append(f"{result['file']}: {result['task']}{by}, coverage {covered}")
+        lines += [
+            f"  {name.replace('_', ' '):28}{'undefined' if value is None else f'{value:.1f}'}"
+            for name, value in result.items()
+            if name != "coverage" and (value is None or isinstance(value, float))
+        ]
+    return "\n".join(lines)

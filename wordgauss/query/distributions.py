@@ -1,0 +1,160 @@
+"""All words' distributions, and their scores by row number."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from wordgauss.energies import ENERGIES, SINGLE_COMPONENT_ONLY, Density, log_overlap, negative_kl
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.model_files import column_array
+
+Rows = np.ndarray | slice | int
+_BLOCK_FLOATS = 2**18
+_TOP_BLOCK = 1024
+_RESCORED = 64  # beyond those asked for, so that float32 rounding cannot change the answer
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def top(scores: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the highest scores, best first. Ties go to the more frequent word."""
+    candidates = np.arange(0)
+    if 0 < count <= len(scores) // _TOP_BLOCK:
+        # The count-th highest of the blocks' peaks is a floor for the count-th highest score.
+        peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _TOP_BLOCK))
+        candidates = np.flatnonzero(scores >= np.sort(peaks)[-count])
+    elif count > 0:
+        candidates = np.arange(len(scores))
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
+
+
+class Distributions:
+    def __init__(self, table: pa.Table) -> None:
+        self.means = column_array(table, "means")
+        self.size, self.components, self.dim = self.means.shape
+        self.is_point = "covariances" not in table.column_names
+        self._table = table
+
+    @cached_property
+    def covariances(self) -> np.ndarray:
+        if self.is_point:
+            raise WordgaussError("this model's words are points, so it answers only by cosine")
+        return column_array(self._table, "covariances")
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        if self.is_point:
+            return np.ones((self.size, 1), np.float32)
+        return column_array(self._table, "weights")
+
+    def density(self, rows: Rows) -> Density:
+        parts = self.means, self.covariances, self.weights
+        return Density(*(part[rows].astype(np.float64) for part in parts))
+
+    def centres(self, rows: Rows) -> np.ndarray:
+        """The mean of each whole distribution."""
+        if self.components == 1:
+            return self.means[rows, 0]
+        return (self.means[rows] * self.weights[rows, :, None]).sum(-2)
+
+    def component_breadths(self, rows: Rows) -> np.ndarray:
+        """The geometric mean of the variances along a component's axes."""
+        covariances = self.covariances[rows].astype(np.float64)
+        if self.covariances.ndim == 4:
+            return np.exp(np.linalg.slogdet(covariances)[1] / self.dim)
+        return np.exp(np.log(covariances).mean(-1))
+
+    def breadths(self, rows: Rows) -> np.ndarray:
+        return np.exp((np.log(self.component_breadths(rows)) * self.weights[rows]).sum(-1))
+
+    def _blocks(self, count: int) -> list[slice]:
+        floats = self.components**2 * max(self.dim, self.covariances[0, 0].size)
+        step = max(_BLOCK_FLOATS // floats, 1)
+        return [slice(start, min(start + step, count)) for start in range(0, max(count, 1), step)]
+
+    def _check(self, energy: str) -> None:
+        if energy not in ENERGIES:
+            raise WordgaussError(
+                f"the metric must be one of cosine, {', '.join(ENERGIES)}, not {energy!r}"
+            )
+        if energy in SINGLE_COMPONENT_ONLY and self.components > 1:
+            raise WordgaussError(f"{energy} has no closed form between mixtures; use l2 or el")
+
+    def scores(self, first: np.ndarray, second: np.ndarray, metric: str) -> np.ndarray:
+        """The score of each pair of rows, in float64. Cosine takes the best pair of components."""
+        if metric == "cosine":
+            a, b = (unit(self.means[rows].astype(np.float64)) for rows in (first, second))
+            return (a @ b.mT).max((1, 2), initial=-np.inf)
+        self._check(metric)
+        pairs = (
+            (self.density(first[b]), self.density(second[b])) for b in self._blocks(len(first))
+        )
+        return np.concatenate([ENERGIES[metric](f, g) for f, g in pairs])
+
+    def entailments(self, narrow: np.ndarray, broad: np.ndarray) -> np.ndarray:
+        """-KL(narrow ‖ broad), for the best pair of components."""
+        f, g = self.density(narrow), self.density(broad)
+        parts = [slice(k, k + 1) for k in range(self.components)]
+        pairs = [
+            (Density(*(x[:, i] for x in f)), Density(*(x[:, j] for x in g)))
+            for i in parts
+            for j in parts
+        ]
+        return np.max([negative_kl(*pair) for pair in pairs], axis=0)
+
+    @cached_property
+    def _inverse_lengths(self) -> np.ndarray:
+        flat = self.means.reshape(-1, self.dim)
+        return 1 / np.maximum(np.sqrt(np.einsum("nd,nd->n", flat, flat)), np.float32(1e-30))
+
+    def cosines(self, directions: np.ndarray, limit: int) -> np.ndarray:
+        """[n, limit]: each direction's cosine with the nearest component of the first words."""
+        flat = self.means[:limit].reshape(-1, self.dim)
+        cosines = unit(directions).astype(np.float32) @ flat.T
+        cosines *= self._inverse_lengths[: len(flat)]
+        best = cosines[:, :: self.components]
+        for component in range(1, self.components):
+            best = np.maximum(best, cosines[:, component :: self.components])
+        return best
+
+    @cached_property
+    def _kl_features(self) -> np.ndarray:
+        """KL(f ‖ g) is linear in these numbers about g: 2d + 1 of them, or d + 2 if spherical."""
+        features = np.empty((self.size, self.dim + self.covariances.shape[2] + 1), np.float32)
+        for block in self._blocks(self.size):
+            means, variances = self.means[block, 0], self.covariances[block, 0]
+            own = (means**2 / variances + np.log(variances)).sum(1, keepdims=True)
+            np.concatenate([means / variances, 1 / variances, own], axis=1, out=features[block])
+        return features
+
+    def _rough_negative_kl(self, row: int, limit: int) -> np.ndarray:
+        mean, variances = self.means[row, 0], self.covariances[row, 0]
+        moments = (mean**2 + variances).reshape(len(variances), -1).sum(1)
+        query = np.concatenate([mean, -moments / 2, [-0.5]], dtype=np.float32)
+        return self._kl_features[:limit] @ query
+
+    def _l2_order(self, f: Density, g: Density) -> np.ndarray:
+        """L2 less f's own overlap, and in units of it, which in many dimensions underflows."""
+        scale = log_overlap(f, f)
+        between, within = (np.exp((log_overlap(h, g) - scale).clip(max=700)) for h in (f, g))
+        return 2 * between - within
+
+    def nearest(
+        self, row: int, energy: str, count: int, limit: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows below `limit` with the highest energy(row, other), and those energies."""
+        self._check(energy)
+        if energy == "kl" and self.covariances.ndim == 3:
+            rows = top(self._rough_negative_kl(row, limit), count + _RESCORED)
+            energies = self.scores(np.full(len(rows), row), rows, energy)
+            best = top(energies, count)
+            return rows[best], energies[best]
+        order, f = (
+            self._l2_order if energy == "l2" else ENERGIES[energy],
+            self.density(slice(row, row + 1)),
+        )
+        rows = top(np.concatenate([order(f, self.density(b)) for b in self._blocks(limit)]), count)
+        return rows, self.scores(np.full(len(rows), row), rows, energy)

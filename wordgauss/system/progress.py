@@ -1,0 +1,113 @@
+"""Progress on standard error: a bar on a terminal, occasional lines anywhere else."""
+
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from datetime import timedelta
+from typing import TextIO
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from wordgauss.formats.storage import Location
+
+SECONDS_BETWEEN_LINES = 10
+
+
+class Stage:
+    """One step of a job, reported as it advances."""
+
+    def __init__(self, name: str, console: Console, bar: Progress | None) -> None:
+        self._name, self._console, self._bar = name, console, bar
+        self._task = bar.add_task(name, total=1, status="") if bar else None
+        self._started = self._last_line = time.monotonic()
+        self._first: tuple[float, float] | None = None  # a resumed stage starts above zero
+        self._fraction = 0.0
+        self._figures: list[str] = []
+
+    def update(
+        self, fraction: float, words_per_second: float | None = None, loss: float | None = None
+    ) -> None:
+        now = time.monotonic()
+        if self._first is None or fraction < self._fraction:  # or went back to a checkpoint
+            self._first = now, fraction
+        self._fraction = fraction
+        self._figures = [f"{words_per_second:,.0f} words/s"] if words_per_second else []
+        self._figures += [f"loss {loss:.4g}"] if loss is not None else []
+        status = [f"{fraction:4.0%}", *self._figures]
+        since, done_then = self._first
+        if fraction > done_then:
+            left = (now - since) * (1 - fraction) / (fraction - done_then)
+            status.append(f"{timedelta(seconds=round(left))} left")
+        if self._bar is not None and self._task is not None:
+            self._bar.update(self._task, completed=fraction, status="  ".join(status))
+        elif now - self._last_line >= SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            self._console.out(f"{self._name}: {'  '.join(status)}")
+
+    def say(self, message: str) -> None:
+        self._console.out(message)
+
+    def finish(self) -> None:
+        seconds = f"in {time.monotonic() - self._started:.1f} s"
+        self._console.out(f"{self._name}: {'  '.join(['100%', *self._figures, seconds])}")
+
+
+class Reporter:
+    def __init__(self, stream: TextIO | None = None) -> None:
+        self._console = Console(file=stream or sys.stderr, highlight=False)
+
+    def say(self, message: str) -> None:
+        self._console.out(message)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[Stage]:
+        with ExitStack() as stack:
+            bar = None
+            if self._console.is_terminal:
+                columns = "{task.description}", BarColumn(20), TextColumn("{task.fields[status]}")
+                bar = Progress(
+                    *columns,
+                    console=self._console,
+                    transient=True,
+                    refresh_per_second=4,
+                    redirect_stdout=False,
+                    redirect_stderr=False,
+                )
+                stack.enter_context(bar)
+            stage = Stage(name, self._console, bar)
+            yield stage
+        stage.finish()
+
+
+def log_path(folder: Location, name: str) -> str:
+    """Logs stand beside a local output, and among the temporary files for a remote one."""
+    if folder.is_local:
+        return (folder / name).path
+    return os.path.join(tempfile.mkdtemp(prefix="wordgauss-"), name)
+
+
+@contextmanager
+def chatter_to(path: str) -> Iterator[Reporter]:
+    """Send all output of this process and its children to a log, except the reporter's."""
+    with ExitStack() as stack:
+        log = stack.enter_context(open(path, "a", encoding="utf-8"))
+        terminal = stack.enter_context(
+            open(os.dup(2), "w", encoding="utf-8", errors="backslashreplace")
+        )
+        stream = (
+            terminal if sys.stderr is sys.__stderr__ else sys.stderr
+        )  # notebooks have their own
+        for descriptor, python_stream in ((1, sys.stdout), (2, sys.stderr)):
+            python_stream.flush()
+            saved = os.dup(descriptor)
+            stack.callback(os.close, saved)
+            stack.callback(os.dup2, saved, descriptor)
+            stack.callback(python_stream.flush)
+            os.dup2(log.fileno(), descriptor)
+        stack.enter_context(redirect_stdout(sys.__stdout__))
+        stack.enter_context(redirect_stderr(sys.__stderr__))
+        yield Reporter(stream)
