@@ -1,6 +1,7 @@
+# The two steps as objects of the Spark operator and of KubeRay.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [rbac.yaml, prepare.yaml, train.yaml]
+resources: [../accounts, prepare.yaml, train.yaml]
 components: [../settings]
 
 replacements:

@@ -22,6 +22,7 @@ spec:
     - name: options
       configMap: {name: wordgauss-options}
   driver:
+    labels: {wordgauss/step: prepare, wordgauss/role: driver}
     serviceAccount: wordgauss-driver
     cores: 1
     coreLimit: "1"
@@ -38,6 +39,7 @@ spec:
       allowPrivilegeEscalation: false
       capabilities: {drop: [ALL]}
   executor:
+    labels: {wordgauss/step: prepare, wordgauss/role: executor}
     serviceAccount: wordgauss-worker
     instances: 4
     cores: 4

@@ -9,6 +9,8 @@ spec:
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 60
   submitterPodTemplate:
+    metadata:
+      labels: {wordgauss/step: train, wordgauss/role: driver}
     spec:
       restartPolicy: Never
       serviceAccountName: wordgauss-worker
@@ -20,6 +22,8 @@ spec:
       containers:
         - name: submitter
           image: wordgauss-train
+          envFrom: # KubeRay pastes the entry point into a bash script that runs here
+            - configMapRef: {name: wordgauss-job}
           securityContext: &container
             allowPrivilegeEscalation: false
             capabilities: {drop: [ALL]}
@@ -32,6 +36,8 @@ spec:
     headGroupSpec:
       rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
       template:
+        metadata:
+          labels: {wordgauss/step: train, wordgauss/role: head}
         spec:
           serviceAccountName: wordgauss-worker
           securityContext: *pod
@@ -58,6 +64,8 @@ spec:
         replicas: 1
         rayStartParams: {}
         template:
+          metadata:
+            labels: {wordgauss/step: train, wordgauss/role: worker}
           spec:
             serviceAccountName: wordgauss-worker
             securityContext: *pod

@@ -14,3 +14,9 @@ patches:
       - op: add
         path: /spec/rayClusterSpec/workerGroupSpecs/0/template/spec/containers/0/envFrom/-
         value: {secretRef: {name: wordgauss-bucket}}
+  - target: {kind: Job|Deployment, name: wordgauss-.*}
+    patch: |
+      - {op: add, path: /spec/template/spec/containers/0/envFrom/-, value: {secretRef: {name: wordgauss-bucket}}}
+  - target: {kind: PodTemplate, name: wordgauss-executor}
+    patch: |
+      - {op: add, path: /template/spec/containers/0/envFrom/-, value: {secretRef: {name: wordgauss-bucket}}}

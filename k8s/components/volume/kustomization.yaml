@@ -21,3 +21,11 @@ patches:
       - op: add
         path: /spec/rayClusterSpec/workerGroupSpecs/0/template/spec/containers/0/volumeMounts/-
         value: {name: data, mountPath: /data}
+  - target: {kind: Job|Deployment, name: wordgauss-.*}
+    patch: |
+      - {op: add, path: /spec/template/spec/volumes/-, value: {name: data, persistentVolumeClaim: {claimName: wordgauss-data}}}
+      - {op: add, path: /spec/template/spec/containers/0/volumeMounts/-, value: {name: data, mountPath: /data}}
+  - target: {kind: PodTemplate, name: wordgauss-executor}
+    patch: |
+      - {op: add, path: /template/spec/volumes/-, value: {name: data, persistentVolumeClaim: {claimName: wordgauss-data}}}
+      - {op: add, path: /template/spec/containers/0/volumeMounts/-, value: {name: data, mountPath: /data}}

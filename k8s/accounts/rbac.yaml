@@ -24,6 +24,10 @@ rules:
   - apiGroups: [""]
     resources: [services, persistentvolumeclaims]
     verbs: [list, deletecollection]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    resourceNames: [wordgauss-executor]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
