@@ -1,0 +1,46 @@
+"""An overlay's objects, as kubectl would send them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from runner.kubectl import Kubectl, Object, label_of, name_of
+
+
+class Overlay:
+    def __init__(self, kubectl: Kubectl, manifests: str) -> None:
+        # kubectl reads the YAML, and fills in the namespace that its options lead to.
+        text = kubectl(
+            *("create", "--dry-run=client", "--validate=false", "--output=json", "--filename=-"),
+            text=manifests,
+        )
+        self.objects: list[Object] = []
+        while text := text.lstrip():
+            item, end = json.JSONDecoder().raw_decode(text)
+            self.objects.append(item)
+            text = text[end:]
+        self.namespace: str = self.objects[0]["metadata"]["namespace"]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return next(item["data"] for item in self.objects if name_of(item) == "wordgauss-job")
+
+    def of_step(self, step: str | None) -> list[Object]:
+        """With None, the accounts and settings that all steps share."""
+        return [item for item in self.objects if label_of(item, "step") == step]
+
+    def fields(self, name: str) -> list[Any]:
+        """The value of every field with this name, at any depth."""
+        return list(_fields(self.objects, name))
+
+
+def _fields(tree: Any, name: str) -> Iterator[Any]:
+    if isinstance(tree, dict):
+        if name in tree:
+            yield tree[name]
+        tree = list(tree.values())
+    if isinstance(tree, list):
+        for branch in tree:
+            yield from _fields(branch, name)
