@@ -1,0 +1,86 @@
+"""The command line of k8s/trial."""
+
+from __future__ import annotations
+
+import json
+import signal
+import sys
+import tempfile
+import time
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from runner.console import Failure
+
+from live_trial import runs
+from live_trial.checkout import edited_copy
+from live_trial.namespace import TrialNamespace, trial_namespace
+
+ROOTS = {"volume": "/data", "bucket": "s3://trial"}
+
+
+def _options() -> Namespace:
+    parser = ArgumentParser(
+        prog="k8s/trial",
+        description="Run the plain CPU overlays on the current cluster, in a namespace of their "
+        "own: once undisturbed, and once losing an executor and a Ray worker.",
+    )
+    parser.add_argument("corpus", type=Path, help="about 25 MB of English, as UTF-8 text")
+    parser.add_argument("--spark-image", required=True, help="from deploy/spark.Dockerfile")
+    parser.add_argument("--train-image", required=True, help="from deploy/train-cpu.Dockerfile")
+    parser.add_argument("--minio-image", required=True, help="one whose entry point is minio")
+    parser.add_argument("--storage-class", help="a ReadWriteMany class, if not the default one")
+    parser.add_argument("--only", choices=ROOTS, help="try one kind of storage")
+    parser.add_argument("--keep", action="store_true", help="leave the namespace in place")
+    return parser.parse_args()
+
+
+def _try_once(space: TrialNamespace, options: Namespace, storage: str, loses_pods: bool) -> object:
+    """Returns the dataset's fingerprint."""
+    root = f"{ROOTS[storage]}/{'losing-pods' if loses_pods else 'undisturbed'}"
+    settings = {
+        "CORPUS": f"{ROOTS[storage]}/corpus.txt",
+        "DATASET": f"{root}/dataset",
+        "MODEL": f"{root}/model",
+        "WORKERS": "2",
+        "SPARK_IMAGE": options.spark_image,
+        "CPU_IMAGE": options.train_image,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        command = edited_copy(Path(folder), f"plain-cpu-{storage}", settings)
+        started = time.monotonic()
+        runs.run(space, command, root, loses_pods)
+        seconds = time.monotonic() - started
+    dataset = json.loads(space.files("fingerprint", settings["DATASET"]))
+    print(
+        f"{root}: {seconds:.0f} s, dataset {dataset['id']} of {len(dataset['shards'])} shards",
+        flush=True,
+    )
+    runs.check_neighbours(space, settings["MODEL"])
+    return dataset
+
+
+def trial(options: Namespace) -> None:
+    try:
+        text = options.corpus.read_text("utf-8")
+    except (OSError, UnicodeDecodeError) as error:
+        raise Failure(f"cannot read {options.corpus} as UTF-8 text: {error}") from None
+    datasets = []
+    with trial_namespace(options) as space:
+        for storage in [options.only] if options.only else ROOTS:
+            space.files("upload", f"{ROOTS[storage]}/corpus.txt", text)
+            for loses_pods in (False, True):
+                datasets.append(_try_once(space, options, storage, loses_pods))
+                if datasets[-1] != datasets[0]:
+                    raise Failure("this run's dataset differs from the first run's")
+    print(f"passed: {len(datasets)} runs, one dataset")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the namespace goes
+    try:
+        trial(_options())
+    except Failure as failure:
+        sys.exit(f"k8s/trial: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(130)
