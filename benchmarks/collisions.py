@@ -21,7 +21,12 @@ from wordgauss.training.kernels.cpu import NumbaKernel
 from wordgauss.training.models.gaussian.learner import DistributionLearner
 from wordgauss.training.plan import Worker
 
-MODELS = [("word2gauss", "el"), ("word2gm", "el"), ("word2gauss", "kl"), ("word2gauss", "l2")]
+RUNS = [
+    ("word2gauss", "el", 3),
+    ("word2gm", "el", 1),
+    ("word2gauss", "kl", 1),
+    ("word2gauss", "l2", 1),
+]
 _PROBE = np.float32(2**-4)  # the rate of the step that reveals a slope
 _NOTHING = np.float32(1e-30)
 
@@ -114,9 +119,12 @@ def replayed(bench: Bench, **options: Any) -> wordgauss.Model:
 
 
 def quality(bench: Bench) -> None:
-    header("model", "records in flight", "mean score", "one record at a time")
-    for model, energy in MODELS:
-        together = replayed(bench, model=model, energy=energy)
-        alone = bench.trained(threads=1, model=model, energy=energy)
-        scores = (f"{bench.score(trained):.2f}" for trained in (together, alone))
-        row(f"{model} {energy}", records_in_flight(len(together)), *scores)
+    header("model", "seeds", "records in flight", "mean score", "one record at a time")
+    for model, energy, seeds in RUNS:
+        scores = []
+        for seed in range(seeds):
+            options = {"model": model, "energy": energy, "seed": seed}
+            together, alone = replayed(bench, **options), bench.trained(threads=1, **options)
+            scores.append([bench.score(together), bench.score(alone)])
+        means = (f"{mean:.2f}" for mean in np.mean(scores, axis=0))
+        row(f"{model} {energy}", seeds, records_in_flight(len(together)), *means)

@@ -10,7 +10,6 @@ import wordgauss
 from wordgauss.formats.dataset import Dataset, read_shard
 from wordgauss.training import check
 from wordgauss.training.kernels.table import new_table
-from wordgauss.training.models.gaussian.defaults import objective_of, start_of
 from wordgauss.training.models.gaussian.feed import decode
 from wordgauss.training.models.gaussian.merge import Merger, default_merges, schedule_for
 from wordgauss.training.plan import Worker
@@ -34,11 +33,11 @@ def _least_seconds(call: Callable[[], object]) -> float:
 def many_gpus(bench: Bench) -> None:
     dataset = Dataset.open(bench.dataset)
     settings = check(wordgauss.TrainSettings(), wordgauss.Runtime())
-    objective, shards = objective_of(settings), dataset.shards("samples")
+    objective, shards = settings.objective, dataset.shards("samples")
     records_per_word = dataset.counts["records"] / dataset.counts["tokens"]
     record_bytes = sum(shard.bytes for shard in shards) / dataset.counts["records"]
     decoding = _least_seconds(lambda: decode(read_shard(dataset.folder, shards[0]), 5))
-    table = new_table(objective.layout, 2**20, start_of(settings), 0)
+    table = new_table(objective.layout, 2**20, settings.start, 0)
     merger, spare = Merger(table, objective, Worker(torch.device("cpu"))), table.clone()
     copies = _least_seconds(lambda: merger.merge(len(table), 0.5))
     copies /= _least_seconds(lambda: spare.copy_(table))

@@ -17,10 +17,7 @@ import wordgauss
 from wordgauss.formats.dataset import CONTEXTS, Dataset
 from wordgauss.formats.storage import Location
 from wordgauss.system.environment import core_count
-from wordgauss.training import check
-from wordgauss.training.models.gaussian.defaults import objective_of
-from wordgauss.training.models.gaussian.learner import DistributionLearner
-from wordgauss.training.models.nnlm.learner import LanguageLearner
+from wordgauss.training.job import plan_for
 from wordgauss.training.plan import Learner, Plan, Worker
 
 SAMPLE_SECONDS = 10  # the slow paths are timed on only this much of a run
@@ -50,14 +47,15 @@ def measure(
     dataset: Dataset, lists: list[str], device: torch.device, kernel: str, model: str
 ) -> str:
     runtime = wordgauss.Runtime(engine="local", kernel=kernel, device=device.type)  # type: ignore[arg-type]
-    settings = check(wordgauss.TrainSettings(model=model), runtime, dataset)  # type: ignore[arg-type]
-    plan = Plan(dataset, Location.of(tempfile.gettempdir()), settings, runtime, {})
-    worker, is_fused = Worker(device, core_count()), model != "nnlm" and kernel != "torch"
-    with closing(
-        (LanguageLearner if model == "nnlm" else DistributionLearner)(plan, worker)
-    ) as learner:
+    settings = wordgauss.TrainSettings(model=model)  # type: ignore[arg-type]
+    plan = plan_for(dataset, Location.of(tempfile.gettempdir()), settings, runtime)
+    worker, is_fused = (
+        Worker(device, core_count(), say=print),
+        model != "nnlm" and kernel != "torch",
+    )
+    with closing(plan.model.learner(plan, worker)) as learner:
         speed = words_per_second(learner, plan, np.inf if is_fused else SAMPLE_SECONDS)
-        path = "fused" if is_fused else "plain torch"
+        path = learner.kernel_name
         line = f"{model} on {device.type}, {path}: {speed:,.0f} words/s"
         if not is_fused:
             return line
@@ -68,7 +66,7 @@ def measure(
         * (1 + CONTEXTS + dataset.settings["negatives"])
     )
     # Every row read and written; rows that the loss leaves alone are in fact only read.
-    traffic = speed * rows * 2 * 4 * objective_of(settings).layout.width
+    traffic = speed * rows * 2 * 4 * plan.settings.objective.layout.width
     line += f", {traffic / copy_bandwidth(device):.0%} of a copy's bandwidth at most"
     scores = [wordgauss.evaluate(trained, file)["spearman"] for file in lists]
     return line + (f", mean score {np.mean(scores):.1f}" if scores else "")

@@ -20,6 +20,7 @@ from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import embedding_table
 from wordgauss.formats.storage import Location
 from wordgauss.training import check, train
+from wordgauss.training.job import plan_for
 from wordgauss.training.plan import Plan
 
 THREADS = 2
@@ -117,8 +118,8 @@ class Bench:
         """In this process for one worker, and on Ray for more."""
         engine: Any = "local" if workers == 1 else "ray"
         runtime = wordgauss.Runtime(engine=engine, workers=workers, threads=threads, device="cpu")
-        settings = check(wordgauss.TrainSettings(**options), runtime, Dataset.open(self.dataset))
-        key = workers, threads, settings
+        settings = wordgauss.TrainSettings(**options)
+        key = workers, threads, check(settings, runtime, Dataset.open(self.dataset))
         if key not in self._models:
             out = self.fresh(f"model-{len(self._models)}")
             self._models[key] = train(self.dataset, out, settings, runtime)
@@ -127,8 +128,8 @@ class Bench:
     def plan(self, name: str, **options: Any) -> Plan:
         """For a suite that runs the training loop in its own way."""
         dataset, runtime = Dataset.open(self.dataset), wordgauss.Runtime(device="cpu")
-        settings = check(wordgauss.TrainSettings(**options), runtime, dataset)
-        return Plan(dataset, Location.of(self.fresh(name)), settings, runtime, {})
+        settings = wordgauss.TrainSettings(**options)
+        return plan_for(dataset, Location.of(self.fresh(name)), settings, runtime)
 
     def figures(self, model: wordgauss.Model, kind: str) -> list[dict[str, Any]]:
         return [

@@ -12,7 +12,8 @@ from pyarrow import fs
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location, PathLike
 from wordgauss.text.pieces import Piece
-from wordgauss.text.readers import compression_of, why_uneven, why_unsplittable
+from wordgauss.text.readers import why_uneven, why_unsplittable
+from wordgauss.text.readers.lines import compression_of
 
 TASK_BYTES = 16 * 2**20
 COMPRESSION_RATIO = 3
@@ -80,14 +81,6 @@ def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Locati
     if not any(file.size for file in files.values()):
         raise WordgaussError(f"the corpus is empty: {', '.join(map(str, sources))}")
     return Corpus(sorted(files.values(), key=lambda file: str(file.location)), sorted(hidden))
-
-
-def corpus_changes(before: dict, now: dict) -> list[str]:
-    return [
-        f"{name} {'is new' if name not in before else 'is gone' if name not in now else 'changed'}"
-        for name in sorted(before.keys() | now.keys())
-        if before.get(name) != now.get(name)
-    ]
 
 
 def _cost(file: Location, size: int) -> int:

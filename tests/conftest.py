@@ -7,6 +7,7 @@ from support import kill_family, topic_lines
 
 from wordgauss import PrepareSettings
 from wordgauss.cli import main
+from wordgauss.energies import DEFINITIONS, ENERGIES
 
 if not torch.cuda.is_available():
     os.environ.setdefault("TRITON_INTERPRET", "1")
@@ -35,6 +36,13 @@ def dataset(spark, corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dataset")
     prepare(corpus, folder, PrepareSettings(subsample=0))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def only_built_in_energies():
+    yield
+    ENERGIES.clear()
+    ENERGIES.update({name: known.formula for name, known in DEFINITIONS.items()})
 
 
 @pytest.fixture

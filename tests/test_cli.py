@@ -6,10 +6,10 @@ from dataclasses import asdict, fields
 from types import SimpleNamespace
 
 import pytest
-from support import random_model, run, stored
+from support import ROOT, random_model, run, stored
 
 from wordgauss import PRESETS, Runtime
-from wordgauss.cli import build_app
+from wordgauss.cli.app import build_app
 from wordgauss.cli.jobs import RunSettings
 from wordgauss.system import progress
 from wordgauss.system.progress import Reporter
@@ -170,3 +170,23 @@ def test_time_left_forgets_the_wait_for_a_replaced_worker(capsys, monkeypatch):
         for fraction in (0.1, 0.6, 0.5, 0.6):
             stage.update(fraction)
     assert "60%  0:00:40 left\ntraining: 100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("module", ["numpy", "cyclopts", "numba"])
+def test_ctrl_c_while_a_library_loads_gets_one_line(tmp_path, module):
+    program = f"""
+import os, signal, sys
+sys.addaudithook(
+    lambda event, details: event == "import" and details[0] == "{module}"
+    and os.kill(os.getpid(), signal.SIGINT)
+)
+from wordgauss.cli import main
+main()
+"""
+    dataset = ROOT / "tests" / "stored" / "version-1" / "dataset"
+    command = "train", dataset, "--out", tmp_path, "--engine", "local", "--epochs", 1000
+    done = run(sys.executable, "-c", program, *command, check=False)
+    assert (done.returncode, done.stderr) == (
+        130,
+        "wordgauss: interrupted; the same command resumes\n",
+    )

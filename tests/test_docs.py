@@ -7,7 +7,7 @@ from dataclasses import fields
 from support import ROOT, WORDGAUSS, run
 
 from wordgauss import PrepareSettings, Runtime, TrainSettings
-from wordgauss.cli import build_app
+from wordgauss.cli.app import build_app
 from wordgauss.settings import Grid, flag
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,8 +11,7 @@ from scipy.stats import multivariate_normal, norm, t
 from support import random_model
 
 from wordgauss import WordgaussError, register_energy
-from wordgauss.energies import BUILT_IN, ENERGIES, SINGLE_COMPONENT_ONLY, Density
-from wordgauss.training.kernels.terms import FUSED
+from wordgauss.energies import BUILT_IN, DEFINITIONS, ENERGIES, SINGLE_COMPONENT_ONLY, Density
 
 SHAPES = ["spherical", "diagonal", "full"]
 INTEGRALS = {
@@ -40,7 +39,9 @@ def log_pdf(density, points):
 
 
 def test_every_built_in_energy_has_an_independent_check_and_a_kernel():
-    assert set(BUILT_IN) == {*INTEGRALS, "w2"} == set(FUSED)
+    assert set(BUILT_IN) == {*INTEGRALS, "w2"} and all(
+        known.fused for known in DEFINITIONS.values()
+    )
 
 
 @pytest.mark.parametrize("covariance", SHAPES)

@@ -1,11 +1,18 @@
+import bz2
+import gzip
+import lzma
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from gensim.models import KeyedVectors
 from support import random_model, stored
 
-from wordgauss import WordgaussError, export, load
+from wordgauss import WordgaussError, export, load, plot
 
 WORDS = ["river", "猫", "=SUM(A1)", '"open', "<b>", "c#0", "c", "-1", "@x"]
 
@@ -54,3 +61,62 @@ def test_an_export_cannot_replace_the_model(tmp_path):
     file = stored(random_model(), tmp_path)
     with pytest.raises(WordgaussError, match="part of a model"):
         export(load(file), "parquet", file)
+
+
+@pytest.mark.parametrize("format", ["parquet", "word2vec", "word2vec-binary"])
+@pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.parquet", "other-export"])
+def test_a_file_that_holds_something_else_needs_overwrite(cli, refusal, tmp_path, format, name):
+    model, file = random_model(WORDS), tmp_path / name
+    text = b"12 3\nangry men and 3 more, who were not angry at all\n"
+    file.write_bytes(gzip.compress(text) if name.endswith("gz") else text)
+    if name == "a.parquet":
+        pd.DataFrame({"text": ["a corpus"]}).to_parquet(file)
+    if name == "other-export":
+        other = "word2vec-binary" if format == "word2vec" else "word2vec"
+        export(model, other, file, overwrite=True)
+    before, command = file.read_bytes(), ("export", stored(model, tmp_path), "--format", format)
+    assert "--overwrite" in refusal(*command, "--out", file) and file.read_bytes() == before
+    cli(*command, "--out", file, "--overwrite")
+    written = file.read_bytes()
+    export(random_model(WORDS, seed=1), format, file)  # now in that format
+    assert len({before, written, file.read_bytes()}) == 3
+    file.write_bytes(b"")
+    cli(*command, "--out", file)
+    assert file.read_bytes() == written
+
+
+def test_the_projector_and_plots_spare_other_files_too(refusal, tmp_path):
+    model = stored(random_model(), tmp_path)
+    for name in ("metadata.tsv", "index.html"):
+        (tmp_path / name).write_text("mine")
+    assert "--overwrite" in refusal("export", model, "--format", "projector", "--out", tmp_path)
+    assert "--overwrite" in refusal("plot", model, "w1", "--out", tmp_path / "index.html")
+    for words in (["w1"], ["w1", "w2"]):
+        plot(load(model), words, tmp_path / "plot.html")
+    assert "w2" in (tmp_path / "plot.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_the_suffix_compresses(tmp_path, suffix):
+    model = random_model(WORDS)
+    for name in ("v.vec", f"v.vec.{suffix}", f"v.vec.{suffix}"):
+        export(model, "word2vec", tmp_path / name)
+    unpack = {"gz": gzip.open, "bz2": bz2.open, "xz": lzma.open, "zst": pa.input_stream}[suffix]
+    with unpack(tmp_path / name) as file:
+        assert file.read() == (tmp_path / "v.vec").read_bytes()
+
+
+@pytest.mark.parametrize("format", ["parquet", "word2vec"])
+def test_pipes_and_links_are_written_through(tmp_path, format):
+    model = random_model(WORDS)
+    export(model, format, tmp_path / "plain")
+    os.mkfifo(tmp_path / "pipe")
+    with ThreadPoolExecutor() as pool:
+        piped = pool.submit((tmp_path / "pipe").read_bytes)
+        export(model, format, tmp_path / "pipe")
+    (tmp_path / "real").touch(0o600)
+    (tmp_path / "link").symlink_to("real")
+    export(model, format, tmp_path / "link")
+    assert piped.result() == (tmp_path / "real").read_bytes() == (tmp_path / "plain").read_bytes()
+    assert (tmp_path / "pipe").is_fifo() and (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600

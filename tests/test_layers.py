@@ -16,6 +16,7 @@ FORBIDDEN = {
 EXCEPTIONS = {
     "wordgauss/cli/jobs.py": {"wordgauss.pipeline", "wordgauss.training"},
     "training/engines/ray/": {"ray"},
+    "wordgauss/cli/catalogue.py": {"wordgauss.training"},
     "wordgauss/cli/doctor.py": HEAVY,
 }
 
@@ -42,8 +43,9 @@ def test_import_rules(folder):
 @pytest.mark.parametrize(
     ("module", "unloaded"),
     [
-        ("wordgauss.cli", ["torch", "ray", "pyspark", "scipy"]),
-        ("wordgauss.training", ["ray", "pyspark", "cyclopts", "pydantic", "safetensors"]),
+        ("wordgauss.cli", ["numpy", "cyclopts"]),
+        ("wordgauss.cli.app", ["torch", "ray", "pyspark", "scipy"]),
+        ("wordgauss.training.job", ["ray", "pyspark", "cyclopts", "pydantic", "safetensors"]),
     ],
 )
 def test_what_an_import_loads(module, unloaded):

@@ -1,5 +1,17 @@
 """The training half: a dataset to a model."""
 
-from wordgauss.training.job import check, train
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wordgauss.training.job import check, train
 
 __all__ = ["check", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    # The command line reads the models' definitions for its help, and must not wait for torch.
+    if name in __all__:
+        from wordgauss.training import job
+
+        return getattr(job, name)
+    raise AttributeError(name)

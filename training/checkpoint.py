@@ -2,7 +2,7 @@
 
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
 
@@ -40,7 +40,7 @@ def read_pointer(out: Location) -> dict[str, Any] | None:
     return pointer
 
 
-def save(out: Location, recipe: dict[str, Any], state: State) -> None:
+def save(out: Location, recipe: Mapping[str, Any], state: State) -> None:
     """Write, switch, and only then delete: a failure at any point leaves a whole checkpoint."""
     folder, name = out / CHECKPOINTS, f"state-{uuid.uuid4().hex[:12]}"
     described = {}
@@ -58,8 +58,7 @@ def save(out: Location, recipe: dict[str, Any], state: State) -> None:
     except OSError as error:
         (folder / name).delete()
         raise WordgaussError(
-            f"cannot write a checkpoint to {folder}: {error.strerror or error}; "
-            "the same command resumes from the last one"
+            f"cannot write a checkpoint: {error}; the same command resumes from the last one"
         ) from error
     pointer = {"format_version": FORMAT_VERSION, **recipe, "folder": name}
     for place in (folder / name, folder):

@@ -41,7 +41,7 @@ def gpu_fault(index: int | None = None) -> str | None:
         if not torch.cuda.is_available():
             return _why_no_cuda([str(warning.message) for warning in warned])
         try:  # torch calls a GPU available even when it has no code for it
-            torch.ones(1, device=torch.device("cuda", index)).add(1).item()
+            torch.ones(1, device="cuda" if index is None else f"cuda:{index}").add(1).item()
         except RuntimeError as error:
             cards, cause = nvidia.cards(), str(error).splitlines()[0]
             card = cards[min(index or 0, len(cards) - 1)] if cards else "GPU"

@@ -1,94 +1,94 @@
 """Train a model: check everything, pick up an earlier run, and hand over to an engine."""
 
 import hashlib
-import os
-import runpy
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
-from wordgauss.energies import BUILT_IN, ENERGIES
+from wordgauss.energies import ENERGIES, is_users_own
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import Dataset
-from wordgauss.formats.model_files import MODEL_FILES, MODEL_RECORD, finished_model, read_record
-from wordgauss.formats.recipes import changed_settings, refuse_changes, refuse_foreign_folder
+from wordgauss.formats.model_files import (
+    MODEL_FILES,
+    MODEL_RECORD,
+    damage_in,
+    finished_model,
+    read_record,
+)
+from wordgauss.formats.publishing import NEXT, Output
+from wordgauss.formats.recipes import ModelRecipe, model_changes, refuse_changes
 from wordgauss.formats.storage import Location, PathLike, locked
 from wordgauss.query.model import Model, load
 from wordgauss.settings import Runtime, TrainSettings
-from wordgauss.system.environment import core_count
-from wordgauss.system.progress import Reporter, chatter_to, log_path
+from wordgauss.system.progress import Reporter, job_log, log_path
 from wordgauss.training import checkpoint
 from wordgauss.training.capacity import check_memory
 from wordgauss.training.checkpoint import CHECKPOINTS
 from wordgauss.training.devices import local_device
+from wordgauss.training.engines.local import run_here
 from wordgauss.training.engines.ray.connection import address_of, has_connection, ray_cluster
 from wordgauss.training.kernels.choice import kernel_name
-from wordgauss.training.loop import Metrics, run_worker
+from wordgauss.training.loop import Metrics
 from wordgauss.training.metrics import METRICS, TENSORBOARD, MetricsLog
-from wordgauss.training.models.gaussian.defaults import objective_of, resolve
-from wordgauss.training.models.gaussian.warm_start import inherited
-from wordgauss.training.models.lsa import factorise as lsa
-from wordgauss.training.plan import Plan, Worker
+from wordgauss.training.models import MODELS
+from wordgauss.training.models.definition import Resolved
+from wordgauss.training.models.gaussian.defaults import GaussianSettings
+from wordgauss.training.options import ignored, resolved
+from wordgauss.training.plan import Plan
 
 LOG = "train.log"
 _STARTED = f"{CHECKPOINTS}/started.json"
 
 
-def _is_on_this_machine(runtime: Runtime) -> bool:
-    return runtime.engine == "local" or not (has_connection() or address_of(runtime))
+def _uses_ray(settings: Resolved, runtime: Runtime) -> bool:
+    return runtime.engine == "ray" and MODELS[settings.model].uses_workers
+
+
+def _is_on_this_machine(settings: Resolved, runtime: Runtime) -> bool:
+    return not (_uses_ray(settings, runtime) and (has_connection() or address_of(runtime)))
+
+
+def _checked(given: TrainSettings, runtime: Runtime, dataset: Dataset | None) -> Resolved:
+    settings = resolved(given, dataset)
+    if _is_on_this_machine(settings, runtime) and MODELS[settings.model].uses_workers:
+        device = local_device(runtime.device)
+        if isinstance(settings, GaussianSettings):
+            kernel_name(runtime.kernel, settings.objective, device.type)
+    return settings
 
 
 def check(
     settings: TrainSettings, runtime: Runtime, dataset: Dataset | None = None
 ) -> TrainSettings:
     """Refuse settings that cannot work, and return them with every default filled in."""
-    if settings.energy_file:
-        settings = replace(settings, energy_file=os.path.abspath(settings.energy_file))
-        try:
-            runpy.run_path(str(settings.energy_file))
-        except Exception as error:
-            raise WordgaussError(f"--energy-file {settings.energy_file}: {error!r}") from error
-    if settings.init_from:
-        settings = inherited(settings, dataset)
-    counts = dataset.counts if dataset else {"vocabulary": 0, "tokens": 0}
-    settings = resolve(settings, counts["vocabulary"], counts["tokens"])
-    if _is_on_this_machine(runtime):
-        device = local_device(runtime.device)
-        if settings.energy:
-            kernel_name(runtime.kernel, objective_of(settings), device.type)
-    return settings
+    return _checked(settings, runtime, dataset).as_options()
 
 
-def _recipe(dataset: Dataset, settings: TrainSettings) -> dict[str, Any]:
+def _recipe(dataset: Dataset, options: TrainSettings) -> ModelRecipe:
     """All that decides the model."""
-    sources = {"the dataset": dataset.manifest["id"]}
-    if settings.energy_file:
+    identity = dataset.manifest["id"]
+    sources = {"the dataset": identity}
+    if options.energy_file:
         sources["--energy-file"] = hashlib.sha256(
-            Path(settings.energy_file).read_bytes()
+            Path(options.energy_file).read_bytes()
         ).hexdigest()
-    if settings.init_from:
-        earlier = read_record(finished_model(settings.init_from))
+    if options.init_from:
+        earlier = read_record(finished_model(options.init_from))
         sources["--init-from"] = hashlib.sha256(repr(earlier).encode()).hexdigest()
-    described = {
-        "id": dataset.manifest["id"],
-        "settings": dataset.settings,
-        "counts": dataset.counts,
+    return {
+        "settings": asdict(options),
+        "dataset": {"id": identity, "settings": dataset.settings, "counts": dataset.counts},
+        "sources": sources,
     }
-    return {"settings": asdict(settings), "dataset": described, "sources": sources}
 
 
-def _changes(before: dict[str, Any], recipe: dict[str, Any]) -> list[str]:
-    sources = recipe["sources"].items()
-    return [
-        *changed_settings(before["settings"], recipe["settings"]),
-        *changed_settings(before["dataset"]["settings"], recipe["dataset"]["settings"]),
-        *(
-            f"{name} has changed"
-            for name, digest in sources
-            if before["sources"].get(name) != digest
-        ),
-    ]
+def plan_for(dataset: Dataset, out: Location, given: TrainSettings, runtime: Runtime) -> Plan:
+    settings = _checked(given, runtime, dataset)
+    options = settings.as_options()
+    if options.init_from in (str(out), str(out / NEXT)):
+        raise WordgaussError("--out must differ from --init-from, which a resumed run reads again")
+    energy = options.energy
+    own_energy = ENERGIES[energy] if energy and is_users_own(energy) else None
+    return Plan(dataset, out, settings, runtime, _recipe(dataset, options), own_energy)
 
 
 def train(
@@ -100,35 +100,28 @@ def train(
     overwrite: bool = False,
 ) -> Model:
     """Train on a dataset and write the model to `out`. The same call again resumes."""
-    runtime, folder = runtime or Runtime(), Location.of(out)
+    given, folder, say = settings or TrainSettings(), Location.of(out), Reporter().say
     data = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
-    settings = check(settings or TrainSettings(), runtime, data)
-    if settings.init_from == str(folder):
-        raise WordgaussError("--out must differ from --init-from, which a resumed run reads again")
-    own_energy = None if settings.energy in BUILT_IN else ENERGIES.get(str(settings.energy))
-    plan = Plan(data, folder, settings, runtime, _recipe(data, settings), own_energy)
-    ours = [MODEL_RECORD, *MODEL_FILES, CHECKPOINTS, METRICS, TENSORBOARD]
-    refuse_foreign_folder(folder, ours, [MODEL_RECORD, _STARTED])
+    plan = plan_for(data, folder, given, runtime or Runtime())
+    for warning in ignored(given, plan.settings, plan.runtime):
+        say(f"warning: {warning}")
+    output = Output(folder, MODEL_RECORD, (*MODEL_FILES, METRICS, TENSORBOARD))
+    output.refuse_foreign([CHECKPOINTS], [_STARTED])
+
+    def changes(finished: Location) -> list[str]:
+        return model_changes(read_record(finished), plan.recipe)
+
     with locked(folder):
-        if _is_finished(plan, overwrite):
-            Reporter().say(f"{folder} is up to date")
+        if output.is_current(changes, damage_in, overwrite, say):
+            say(f"{folder} is up to date")
         else:
-            _run(plan, overwrite)
+            draft = output.draft()
+            _run(replace(plan, draft=draft), overwrite)
+            output.publish(draft)
+            say(f"model {folder}")
         (folder / CHECKPOINTS).delete()
         folder.delete_partial_files()
     return load(folder)
-
-
-def _is_finished(plan: Plan, overwrite: bool) -> bool:
-    if not (plan.out / MODEL_RECORD).is_written():
-        return False
-    changes = _changes(read_record(plan.out), plan.recipe)
-    if not overwrite:
-        refuse_changes(plan.out, changes)
-    try:
-        return not changes and len(load(plan.out)) > 0
-    except (WordgaussError, FileNotFoundError):  # its files were damaged since
-        return False
 
 
 def _keep_checkpoint(plan: Plan, overwrite: bool) -> bool:
@@ -136,7 +129,7 @@ def _keep_checkpoint(plan: Plan, overwrite: bool) -> bool:
     try:
         pointer = checkpoint.read_pointer(plan.out)
         if pointer:
-            refuse_changes(plan.out / CHECKPOINTS, _changes(pointer, plan.recipe))
+            refuse_changes(plan.out / CHECKPOINTS, model_changes(pointer, plan.recipe))
             if overwrite:
                 checkpoint.load(plan.out)
         return pointer is not None
@@ -148,42 +141,29 @@ def _keep_checkpoint(plan: Plan, overwrite: bool) -> bool:
 
 
 def _run(plan: Plan, overwrite: bool) -> None:
-    model, runtime = plan.settings.model, plan.runtime
-    parts = ["vocab", {"nnlm": "tokens", "lsa": "cooccurrence"}.get(model, "samples")]
-    for part in parts + ["cooccurrence"] * (plan.settings.breadth == "information"):
+    settings, runtime = plan.settings, plan.runtime
+    for part in plan.model.parts(settings):
         if fault := plan.dataset.fault(part):
             raise WordgaussError(f"{fault}; run wordgauss prepare again")
-    if model == "lsa" or _is_on_this_machine(runtime):
-        check_memory(plan, 1 if model == "lsa" else runtime.workers)
+    if _is_on_this_machine(settings, runtime):
+        check_memory(plan, runtime.workers if plan.model.uses_workers else 1)
     is_resumed = _keep_checkpoint(plan, overwrite)
     (plan.out / _STARTED).write_json({"format_version": checkpoint.FORMAT_VERSION})
-    metrics, log = MetricsLog(plan.out, is_resumed), log_path(plan.out, LOG)
-    with chatter_to(log) as reporter:
+    metrics = MetricsLog(plan.draft or plan.out, is_resumed)
+    with job_log(log_path(plan.out, LOG)) as reporter:
         if is_resumed:
             reporter.say(f"resuming from the checkpoint in {plan.out}")
-        with reporter.stage(f"training {model}") as stage:
+        with reporter.stage(f"training {settings.model}") as stage:
 
             def update(figures: Metrics) -> None:
                 stage.update(figures["fraction"], figures["words_per_second"], figures["loss"])
                 metrics.add(figures)
 
-            _run_engine(plan, update, reporter, log)
+            if _uses_ray(settings, runtime):
+                with ray_cluster(runtime, reporter):
+                    from wordgauss.training.engines.ray.workers import run_on_ray
+
+                    run_on_ray(plan, update, reporter)
+            else:
+                run_here(plan, update, reporter)
         metrics.write()
-        reporter.say(f"model {plan.out}")
-
-
-def _run_engine(
-    plan: Plan, update: Callable[[Metrics], None], reporter: Reporter, log: str
-) -> None:
-    runtime = plan.runtime
-    if plan.settings.model == "lsa":
-        lsa.run(plan)
-    elif runtime.engine == "local":
-        device = local_device(runtime.device, reporter.say)
-        check_memory(plan, 1, device)
-        run_worker(plan, Worker(device, runtime.threads or core_count(), say=reporter.say), update)
-    else:
-        with ray_cluster(runtime, reporter):
-            from wordgauss.training.engines.ray.workers import run_on_ray
-
-            run_on_ray(plan, update, reporter, log)

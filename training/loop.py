@@ -1,10 +1,12 @@
 """The loop that every worker runs, on Ray or not: train, report, checkpoint, export."""
 
 import math
+import platform
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,10 @@ import torch
 
 from wordgauss.energies import register_energy
 from wordgauss.errors import WordgaussError
+from wordgauss.formats.model_files import write_model
 from wordgauss.training import checkpoint
-from wordgauss.training.models.gaussian.learner import DistributionLearner
-from wordgauss.training.models.nnlm.learner import LanguageLearner
 from wordgauss.training.plan import Learner, Plan, State, Worker
-from wordgauss.training.write_model import write_model
+from wordgauss.version import __version__
 
 SECONDS_BETWEEN_UPDATES = 0.25
 SECONDS_BETWEEN_REPORTS = 30
@@ -48,7 +49,7 @@ class _Timer:
 def _diverged(plan: Plan) -> WordgaussError:
     return WordgaussError(
         f"training became non-finite, so nothing was exported; "
-        f"lower --rate from {plan.settings.rate:g}"
+        f"lower --rate from {plan.options.rate:g}"
     )
 
 
@@ -75,20 +76,27 @@ def run_worker(
 ) -> None:
     """The first worker calls `update` often. All call `report` together, now and then."""
     if plan.own_energy:
-        register_energy(plan.settings.energy)(plan.own_energy)
-    kind = LanguageLearner if plan.settings.model == "nnlm" else DistributionLearner
-    with closing(kind(plan, worker)) as learner:
+        register_energy(str(plan.options.energy))(plan.own_energy)
+    with closing(plan.model.learner(plan, worker)) as learner:
         history = _restore(plan, learner)
         _train(plan, worker, learner, history, update, report)
         if worker.rank == 0:
-            facts = {"losses": history.epoch_losses, "train_seconds": history.seconds}
-            ran_on = {
+            record = {
+                **plan.recipe,
+                "versions": _versions(),
+                "losses": history.epoch_losses,
+                "train_seconds": history.seconds,
                 "workers": worker.peers,
                 "threads": worker.threads,
                 "device": worker.device.type,
                 "kernel": learner.kernel_name,
             }
-            write_model(plan, learner.export(), facts | ran_on)
+            write_model(plan.draft or plan.out, learner.export(), record)
+
+
+def _versions() -> dict[str, str]:
+    own = {"wordgauss": __version__, "python": platform.python_version()}
+    return own | {name: version(name) for name in ("numpy", "pyarrow", "torch")}
 
 
 def _train(
@@ -99,7 +107,7 @@ def _train(
     update: Callable[[Metrics], object],
     report: Callable[[Metrics], object],
 ) -> None:
-    epochs, is_first = plan.settings.epochs, worker.rank == 0
+    epochs, is_first = learner.epochs, worker.rank == 0
     worker.all_reduce(torch.zeros(1, device=worker.device))  # start the clocks together
     started, seconds_before, fraction_before = time.monotonic(), history.seconds, learner.fraction
     saving, updating, reporting = map(
@@ -126,10 +134,11 @@ def _train(
             "words_per_second": words / elapsed,
             "seconds": history.seconds,
         }
-        if learner.epoch > epoch:
+        has_loss = history.examples > 0  # LSA has none
+        if learner.epoch > epoch and has_loss:
             history.epoch_losses.append(metrics["loss"])
             history.loss = history.examples = 0
-        if is_first and (updating.is_due or learner.epoch > epoch):
+        if is_first and has_loss and (updating.is_due or learner.epoch > epoch):
             update(metrics)
             updating.reset()
         if is_first and saving.is_due and learner.epoch < epochs:

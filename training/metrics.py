@@ -32,7 +32,7 @@ class MetricsLog:
         if not points or fraction - points[-1]["fraction"] >= 1 / _POINTS or fraction == 1:
             points.append({"time": time.time(), **metrics})
             self._unwritten.append(points[-1])
-        if time.monotonic() - self._written >= _SECONDS_BETWEEN_WRITES:
+        if fraction == 1 or time.monotonic() - self._written >= _SECONDS_BETWEEN_WRITES:
             self.write()
 
     def write(self) -> None:

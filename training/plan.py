@@ -2,25 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol
 
 import numpy as np
 import torch
 
 from wordgauss.energies import Energy
 from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.recipes import ModelRecipe
 from wordgauss.formats.storage import Location
-from wordgauss.settings import Runtime
+from wordgauss.settings import Runtime, TrainSettings
+from wordgauss.training.models import MODELS
+from wordgauss.training.models.definition import ModelDefinition, Settings
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Generic[Settings]):
     dataset: Dataset
     out: Location
-    settings: Any  # TrainSettings, resolved: no option of the model is None
+    settings: Settings
     runtime: Runtime
-    recipe: dict[str, Any]
+    recipe: ModelRecipe
     own_energy: Energy | None = None
+    draft: Location | None = None  # where the model's files go, if not straight into `out`
+
+    @property
+    def model(self) -> ModelDefinition[Settings]:
+        return MODELS[self.settings.model]
+
+    @property
+    def options(self) -> TrainSettings:
+        """The same fields for every model, with None for an option that this one lacks."""
+        return self.settings.as_options()
 
     @property
     def words(self) -> int:
@@ -29,7 +42,7 @@ class Plan:
     def metadata(self) -> dict[str, Any]:
         """What a reader of the Arrow table needs to know."""
         described = {
-            name: getattr(self.settings, name) for name in ("model", "energy", "covariance")
+            name: getattr(self.options, name) for name in ("model", "energy", "covariance")
         }
         return described | {"tokenizer": self.dataset.settings["tokenizer"]}
 
@@ -54,6 +67,7 @@ class Learner(Protocol):
     """A model in training. Between rounds, every worker's learner holds the same state."""
 
     kernel_name: str
+    epochs: int
 
     @property
     def epoch(self) -> int:

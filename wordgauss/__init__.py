@@ -1,13 +1,18 @@
 """Words as probability distributions. Importing this loads no Spark, Ray or torch."""
 
-from wordgauss.energies import Density, register_energy
-from wordgauss.errors import UnknownWordError, WordgaussError
-from wordgauss.evaluation import evaluate
-from wordgauss.exports import export
-from wordgauss.plots import plot
-from wordgauss.query.model import Model, load
-from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from wordgauss.version import __version__
+
+if TYPE_CHECKING:
+    from wordgauss.energies import Density, register_energy
+    from wordgauss.errors import UnknownWordError, WordgaussError
+    from wordgauss.evaluation import evaluate
+    from wordgauss.exports import export
+    from wordgauss.plots import plot
+    from wordgauss.query.model import Model, load
+    from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings
 
 __all__ = [
     "PRESETS",
@@ -25,3 +30,26 @@ __all__ = [
     "plot",
     "register_energy",
 ]
+
+_HOMES = {
+    "energies": ("Density", "register_energy"),
+    "errors": ("UnknownWordError", "WordgaussError"),
+    "evaluation": ("evaluate",),
+    "exports": ("export",),
+    "plots": ("plot",),
+    "query.model": ("Model", "load"),
+    "settings": ("PRESETS", "PrepareSettings", "Runtime", "TrainSettings"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that the command line can catch Ctrl-C from its first moment.
+    for home, names in _HOMES.items():
+        if name == home or name in names:
+            module = import_module(f"wordgauss.{home}")
+            return module if name == home else getattr(module, name)
+    raise AttributeError(f"module 'wordgauss' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,5 +1,6 @@
 """Failures that a user can put right. The command line prints each as one line."""
 
+import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 
@@ -15,6 +16,20 @@ _EXTRA_MODULES = {
 
 class WordgaussError(Exception):
     """Bad input, settings or surroundings. The message names the cause."""
+
+
+class DamagedRecordError(WordgaussError):
+    """One of our JSON files does not parse."""
+
+
+class WriteError(WordgaussError, OSError):
+    def __init__(self, verb: str, path: object, cause: OSError) -> None:
+        words = os.strerror(cause.errno) if cause.errno else str(cause)
+        super().__init__(f"cannot {verb} {path}: {words}")
+        self.errno, self._made_from = cause.errno, (verb, str(path), cause)
+
+    def __reduce__(self) -> tuple:
+        return WriteError, self._made_from
 
 
 class UnknownWordError(WordgaussError, KeyError):

@@ -100,21 +100,21 @@ class TrainSettings:
     """What decides a model's content. An unset option takes the model's and energy's default."""
 
     model: ModelName | None = None
-    """What to learn. Default: word2gauss."""
+    """What to learn; see Models below."""
     energy: str | None = None
-    """el, kl, l2, w2, or an energy of your own. Default: el, and w2 for elliptical."""
+    """One of the Energies below, or your own."""
     energy_file: str | None = None
     """A Python file that registers your own energy."""
     covariance: Covariance | None = None
-    """The shape of each covariance. Default: spherical."""
+    """The shape of each covariance."""
     dim: int | None = None
-    """Dimensions. Default: 50; 100 for nnlm; 10 with full covariance."""
+    """Dimensions. With full covariance, the default is 10."""
     components: int | None = None
-    """Components in each word2gm mixture. Default: 2."""
+    """Components in each word2gm mixture."""
     separate_contexts: bool | None = None
     """Learn a second table for words in their role as contexts."""
     epochs: int | None = None
-    """Passes over the samples. Default: 5, and 3 for nnlm."""
+    """Passes over the samples."""
     margin: float | None = None
     """The margin of the ranking loss."""
     rate: float | None = None
@@ -130,9 +130,9 @@ class TrainSettings:
     breadth: Literal["learned", "information"] | None = None
     """information sets each variance from the word's contexts, for entailment. Default: learned."""
     order: int | None = None
-    """nnlm predicts each word from the order - 1 words before it. Default: 5."""
+    """nnlm predicts each word from the order - 1 words before it."""
     hidden: int | None = None
-    """Hidden units of nnlm. Default: 256."""
+    """Hidden units of nnlm."""
     softmax: Literal["full", "sampled"] | None = None
     """The training loss of nnlm. Default: sampled above 2,000 words."""
     batch_size: int | None = None

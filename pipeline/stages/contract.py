@@ -1,8 +1,8 @@
-"""What every stage is given."""
+"""What every stage is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,11 @@ WORK = "_work"  # Spark and pyarrow ignore names that start with an underscore
 class Cluster(Protocol):
     """The two shapes of Spark job that the stages use. Results must be small."""
 
+    @property
+    def cores(self) -> int: ...
+
+    def say(self, message: str) -> None: ...
+
     def map(self, tasks: Sequence[Any], work: Callable[[Any], Any]) -> list[Any]:
         """The result of `work(task)` for each task, in order."""
 
@@ -30,19 +35,45 @@ class Cluster(Protocol):
         """`scatter` yields (bucket, value); `gather` gets a bucket's values, in any order."""
 
 
+class Part(TypedDict):
+    path: str  # in the work folder
+    tokens: int
+
+
+# The stages' results. They are stored as JSON, so that a rerun can go on from them.
+ShardRecord = dict[str, Any]  # a Shard's fields
+
+
+class Tokenized(TypedDict):
+    parts: list[Part]
+    tally: dict[str, int]
+
+
+class Sharded(TypedDict):
+    shards: list[ShardRecord]
+
+
+class Counted(Sharded):
+    tally: dict[str, int]
+
+
+class Encoded(Sharded):
+    lengths: list[int]  # each shard's tokens
+
+
+class Paired(Sharded):
+    weights: list[float]  # each shard's total
+
+
 @dataclass(frozen=True)
 class Job:
-    folder: Location
+    folder: Location  # for the dataset's shards
+    work: Location  # for what only later stages need
     settings: PrepareSettings
-
-    @property
-    def work(self) -> Location:
-        return self.folder / WORK
 
     def random(self, *purpose: int) -> np.random.Generator:
         """A stream that depends on the seed and the task, never on where or when it runs."""
         return np.random.default_rng([self.settings.seed, *purpose])
 
-    def vocabulary_column(self, vocabulary: dict[str, Any], name: str) -> pa.ChunkedArray:
-        """Read a column of the vocabulary stage's result."""
+    def vocabulary_column(self, vocabulary: Counted, name: str) -> pa.ChunkedArray:
         return read_shard(self.work, Shard(**vocabulary["shards"][0]), [name])[name]

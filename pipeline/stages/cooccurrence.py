@@ -4,13 +4,19 @@ Weights stay whole numbers (W - k + 1) until they are written, so the order of s
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import Shard, flat_ids, read_shard
-from wordgauss.pipeline.stages.contract import Cluster, Job
+from wordgauss.pipeline.stages.contract import (
+    Cluster,
+    Counted,
+    Encoded,
+    Job,
+    Paired,
+)
 from wordgauss.pipeline.stages.pairs import Packing
 from wordgauss.pipeline.stages.shards import write_shard
 
@@ -69,9 +75,7 @@ def window_pairs(
     return np.concatenate(pairs)
 
 
-def run(
-    cluster: Cluster, job: Job, vocabulary: dict[str, Any], tokens: dict[str, Any]
-) -> dict[str, Any]:
+def run(cluster: Cluster, job: Job, vocabulary: Counted, tokens: Encoded) -> Paired:
     window, subsample = job.settings.window, job.settings.subsample
     counts = job.vocabulary_column(vocabulary, "count").to_numpy()
     packing = Packing(len(counts))

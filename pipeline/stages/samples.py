@@ -2,13 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from wordgauss.formats.dataset import CONTEXTS, NO_WORD, Shard, read_shard
-from wordgauss.pipeline.stages.contract import Cluster, Job
+from wordgauss.pipeline.stages.contract import (
+    Cluster,
+    Counted,
+    Job,
+    Paired,
+    Sharded,
+)
 from wordgauss.pipeline.stages.negatives import draw_negatives
 from wordgauss.pipeline.stages.shards import unpadded, write_shard
 
@@ -59,9 +65,7 @@ def group_records(
     return np.column_stack([np.repeat(words[starts], rows), slots.reshape(-1, CONTEXTS)])
 
 
-def run(
-    cluster: Cluster, job: Job, vocabulary: dict[str, Any], cooccurrence: dict[str, Any]
-) -> dict[str, Any]:
+def run(cluster: Cluster, job: Job, vocabulary: Counted, cooccurrence: Paired) -> Sharded:
     expected = sum(cooccurrence["weights"]) / CONTEXTS
     few = min(_MIN_BUCKETS, math.ceil(expected / _MIN_BUCKET_RECORDS))
     buckets = max(math.ceil(expected / BUCKET_RECORDS), few)

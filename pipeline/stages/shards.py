@@ -29,8 +29,7 @@ def write_shard(dataset: Location, part: str, number: int, columns: list) -> Sha
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, write_page_checksum=True, write_batch_size=2**14, **options)
     content, path = sink.getvalue(), f"{part}/part-{number:06}.parquet"
-    with (dataset / path).create() as file:
-        file.write(content)
+    (dataset / path).write(content)
     return Shard(path, len(table), content.size, zlib.crc32(content))
 
 

@@ -4,13 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from wordgauss.formats.storage import Location
-from wordgauss.pipeline.stages.contract import Cluster, Job
+from wordgauss.pipeline.corpus import Corpus, holdups, plan_tasks
+from wordgauss.pipeline.stages.contract import (
+    Cluster,
+    Job,
+    Part,
+    Tokenized,
+)
 from wordgauss.text.pieces import Piece, fetched_ahead
 from wordgauss.text.readers import read_units
 from wordgauss.text.tokenizers import Tokens, tokenize
@@ -72,10 +77,8 @@ def _groups(units: Iterable[str | None], tally: Counter[str]) -> Iterator[list[s
         yield lines
 
 
-def write_parts(
-    job: Job, task: int, units: Iterable[str | None], tally: Counter[str]
-) -> dict[str, Any]:
-    parts: list[dict[str, Any]] = []
+def write_parts(job: Job, task: int, units: Iterable[str | None], tally: Counter[str]) -> Tokenized:
+    parts: list[Part] = []
     for number, lines in enumerate(_groups(units, tally)):
         words, indices, line_lengths = _tokenize_part(lines, job.settings.tokenizer)
         tally["lines"] += len(line_lengths)
@@ -102,13 +105,13 @@ def read_part(file: Location) -> Tokens:
     )
 
 
-def combined(results: list[dict[str, Any]]) -> dict[str, Any]:
+def combined(results: list[Tokenized]) -> Tokenized:
     tally = sum((Counter(result["tally"]) for result in results), Counter[str]())
-    return {"parts": [part for result in results for part in result["parts"]], "tally": tally}
+    return {"parts": [part for result in results for part in result["parts"]], "tally": dict(tally)}
 
 
-def run(cluster: Cluster, job: Job, tasks: list[list[Piece]]) -> dict[str, Any]:
-    def work(numbered: tuple[int, list[Piece]]) -> dict[str, Any]:
+def run(cluster: Cluster, job: Job, corpus: Corpus) -> Tokenized:
+    def work(numbered: tuple[int, list[Piece]]) -> Tokenized:
         task, pieces = numbered
         tally: Counter[str] = Counter()
         units = chain.from_iterable(
@@ -116,4 +119,8 @@ def run(cluster: Cluster, job: Job, tasks: list[list[Piece]]) -> dict[str, Any]:
         )
         return write_parts(job, task, units, tally)
 
-    return combined(cluster.map(list(enumerate(tasks)), work))
+    for warning in holdups(corpus, job.settings.encoding, cluster.cores):
+        cluster.say(f"warning: {warning}")
+    result = combined(cluster.map(list(enumerate(plan_tasks(corpus, job.settings.encoding))), work))
+    result["tally"] |= {"files": len(corpus.files), "hidden_files": len(corpus.hidden)}
+    return result

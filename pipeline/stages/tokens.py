@@ -1,20 +1,24 @@
 """Stage 3: write the corpus as word ids."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow.compute as pc
 
 from wordgauss.formats.dataset import NO_WORD
-from wordgauss.pipeline.stages.contract import Cluster, Job
+from wordgauss.pipeline.stages.contract import (
+    Cluster,
+    Counted,
+    Encoded,
+    Job,
+    Part,
+    ShardRecord,
+    Tokenized,
+)
 from wordgauss.pipeline.stages.shards import id_lists, write_shard
 from wordgauss.pipeline.stages.tokenize import read_part
 
 
-def run(
-    cluster: Cluster, job: Job, tokenized: dict[str, Any], vocabulary: dict[str, Any]
-) -> dict[str, Any]:
-    def work(numbered: tuple[int, dict[str, Any]]) -> dict[str, Any]:
+def run(cluster: Cluster, job: Job, tokenized: Tokenized, vocabulary: Counted) -> Encoded:
+    def work(numbered: tuple[int, Part]) -> ShardRecord:
         number, part = numbered
         words, indices, line_lengths = read_part(job.work / part["path"])
         # The part's own words are the smaller set, so they are the ones hashed.

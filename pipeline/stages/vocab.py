@@ -3,14 +3,19 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordgauss.errors import WordgaussError
-from wordgauss.pipeline.stages.contract import Cluster, Job
+from wordgauss.pipeline.stages.contract import (
+    Cluster,
+    Counted,
+    Job,
+    Part,
+    Tokenized,
+)
 from wordgauss.pipeline.stages.shards import write_shard
 from wordgauss.pipeline.stages.tokenize import read_part
 from wordgauss.settings import MAX_VOCABULARY
@@ -35,14 +40,14 @@ def _most_frequent(table: pa.Table, limit: int) -> pa.Table:
     return table.take(order[:limit])
 
 
-def run(cluster: Cluster, job: Job, tokenized: dict[str, Any]) -> dict[str, Any]:
+def run(cluster: Cluster, job: Job, tokenized: Tokenized) -> Counted:
     parts, settings = tokenized["parts"], job.settings
     if not parts:
         raise WordgaussError("the corpus is empty: it has no words")
     buckets = -(-len(parts) // PARTS_PER_BUCKET)
     limit = settings.max_vocab or MAX_VOCABULARY + 1
 
-    def scatter(part: dict[str, Any]) -> Iterator[tuple[int, pa.Table]]:
+    def scatter(part: Part) -> Iterator[tuple[int, pa.Table]]:
         words, indices, _ = read_part(job.work / part["path"])
         table = pa.table({"word": words, "count": np.bincount(indices, minlength=len(words))})
         homes = np.fromiter(map(zlib.crc32, words.cast(pa.binary()).to_pylist()), int) % buckets
@@ -67,7 +72,7 @@ def run(cluster: Cluster, job: Job, tokenized: dict[str, Any]) -> dict[str, Any]
             "unsegmented_tokens": _total(japanese),
         }
 
-    def number(_: None) -> dict[str, Any]:
+    def number(_: None) -> Counted:
         kept, left_out = _EMPTY, 0
         for bucket in range(buckets):
             counted = pa.ipc.open_stream((job.work / f"counts/{bucket}.arrow").read()).read_all()
@@ -83,10 +88,13 @@ def run(cluster: Cluster, job: Job, tokenized: dict[str, Any]) -> dict[str, Any]
     tallies = cluster.shuffle(parts, scatter, buckets, gather)
     [result] = cluster.map([None], number)
     result["tally"] |= sum(map(Counter, tallies), Counter())
+    if result["tally"].pop("unsegmented_tokens", 0) > 0.05 * tokenized["tally"]["tokens"]:
+        cluster.say("warning: this looks like unsegmented Japanese; pass --tokenizer japanese")
+    _check_size(result["tally"]["vocabulary"], settings.min_count)
     return result
 
 
-def check_size(size: int, min_count: int) -> None:
+def _check_size(size: int, min_count: int) -> None:
     if size < 2:
         raise WordgaussError(
             f"{'only one word' if size else 'no word'} occurs at least {min_count} times; "

@@ -2,6 +2,7 @@
 
 import gzip
 from collections import Counter
+from contextlib import nullcontext
 
 import duckdb
 import numpy as np
@@ -13,10 +14,9 @@ from wordgauss import PrepareSettings
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline import corpus as corpus_module
 from wordgauss.pipeline import prepare, prepare_dataframe
-from wordgauss.pipeline.job import _run_stages
+from wordgauss.pipeline.job import Source, build
 from wordgauss.pipeline.stages import cooccurrence, pairs, samples
 from wordgauss.pipeline.stages import tokenize as words
-from wordgauss.pipeline.stages.contract import Job
 from wordgauss.pipeline.stages.negatives import draw_negatives
 
 PARTS = ("vocab", "tokens", "cooccurrence", "samples")
@@ -83,6 +83,8 @@ def test_tables_equal_a_brute_force_count(spark, tmp_path):
 class Backwards:
     """Runs tasks in this process, last first, so that lowered limits apply to them."""
 
+    cores, say = 1, print
+
     def map(self, tasks, work):
         return [work(task) for task in tasks[::-1]][::-1]
 
@@ -102,17 +104,11 @@ def prepare_in_small_pieces(file, folder, settings, monkeypatch):
     for module, values in limits.items():
         for name, value in values.items():
             monkeypatch.setattr(module, name, value)
-    job = Job(Location.of(folder), settings)
-    tasks = corpus_module.plan_tasks(corpus_module.find_corpus([file], []), "utf-8")
-    results = _run_stages(
-        job,
-        lambda name, stage, *earlier: stage(Backwards(), job, *earlier),
-        lambda cluster, job: words.run(cluster, job, tasks),
-        "samples",
-        None,
+    source = Source(corpus_module.find_corpus([file], []), {})
+    made = build(
+        source, Location.of(folder), settings, lambda _: nullcontext(lambda _: Backwards())
     )
-    (folder / "_work" / "vocab").rename(folder / "vocab")
-    assert min(len(results[name]["shards"]) for name in PARTS[1:]) > 5
+    assert min(len(made.shards(name)) for name in PARTS[1:]) > 5
 
 
 def test_cutting_the_work_finely_changes_no_count(tmp_path, monkeypatch):

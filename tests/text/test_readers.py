@@ -169,6 +169,6 @@ def test_a_row_without_text_is_passed_on_to_be_counted(tmp_path):
 
 
 def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(readers, "MAX_LINE", 10)
+    monkeypatch.setattr(readers.lines, "MAX_LINE", 10)
     with pytest.raises(WordgaussError, match="more than 10 characters"):
         read(tmp_path, "a.txt", "short\n" + "x" * 11)

@@ -10,9 +10,9 @@ from support import WORDGAUSS, run, topic_purity
 
 import wordgauss
 from wordgauss import Runtime, TrainSettings, WordgaussError
-from wordgauss.training import check, devices, kernels, train
+from wordgauss.training import devices, kernels, train
 from wordgauss.training.kernels import self_check
-from wordgauss.training.models.gaussian.defaults import objective_of
+from wordgauss.training.models import resolve
 from wordgauss.training.models.nnlm import learner as nnlm
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
@@ -20,7 +20,7 @@ CPU = torch.device("cpu")
 
 
 def goal(**options):
-    return objective_of(check(TrainSettings(**options), Runtime(device="cpu")))
+    return resolve(TrainSettings(**options)).objective
 
 
 @pytest.fixture

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 import torch
 
-from wordgauss.training.kernels import Objective, Records
+from wordgauss.energies import DEFINITIONS
+from wordgauss.training.kernels import Objective, Records, Start
 from wordgauss.training.kernels.cpu import NumbaKernel
 from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.reference import TorchKernel
-from wordgauss.training.kernels.table import Start, new_table
-from wordgauss.training.kernels.terms import FUSED
+from wordgauss.training.kernels.table import new_table
 
 WORDS = 40
 # energy, layout, negatives
@@ -114,7 +114,9 @@ def assert_same_update(kernel, objective, table, records, rate=0.1, tolerance=2e
 
 def test_every_fused_energy_has_both_covariances_tested():
     tested = {(energy, layout.covariance) for energy, layout, _ in CASES}
-    assert tested == {(energy, shape) for energy in FUSED for shape in ("spherical", "diagonal")}
+    assert tested == {
+        (energy, shape) for energy in DEFINITIONS for shape in ("spherical", "diagonal")
+    }
 
 
 @pytest.mark.parametrize("case", CASES, ids=case_name)

@@ -3,13 +3,12 @@ import pytest
 import torch
 
 from wordgauss import Runtime, TrainSettings, WordgaussError
-from wordgauss.training import check
 from wordgauss.training.engines.ray.placement import Placement, place
 from wordgauss.training.kernels import Records
 from wordgauss.training.kernels.cpu import NumbaKernel
 from wordgauss.training.kernels.reference import TorchKernel
 from wordgauss.training.kernels.table import new_table
-from wordgauss.training.models.gaussian.defaults import objective_of, start_of
+from wordgauss.training.models import resolve
 from wordgauss.training.models.gaussian.merge import Merger, Schedule, share_of_change
 from wordgauss.training.plan import Worker
 
@@ -26,9 +25,9 @@ def test_small_moves_add_up_and_arrivals_are_averaged():
 
 @pytest.mark.parametrize(("energy", "variance_moves"), [("el", 8), ("l2", 1)])
 def test_small_moves_of_variances_add_up_except_under_l2(energy, variance_moves):
-    settings = check(TrainSettings(energy=energy, covariance="diagonal", dim=3), Runtime())
-    objective = objective_of(settings)
-    layout, table = objective.layout, new_table(objective.layout, 2, start_of(settings), 0)
+    settings = resolve(TrainSettings(energy=energy, covariance="diagonal", dim=3))
+    objective = settings.objective
+    layout, table = objective.layout, new_table(objective.layout, 2, settings.start, 0)
     eight_alike = Worker(torch.device("cpu"), 1, 0, 8, lambda tensor: tensor.mul_(8))
     merger, before = Merger(table, objective, eight_alike), table.clone()
     table[0, 0, [0, layout.variance + 2, layout.mean_squares, layout.fresh_squares]] += 1e-3
@@ -39,11 +38,11 @@ def test_small_moves_of_variances_add_up_except_under_l2(energy, variance_moves)
 
 
 def test_a_word_updated_a_hundred_million_times_gets_the_share_that_float64_gives():
-    settings = check(TrainSettings(dim=13), Runtime())
-    objective, rate = objective_of(settings)._replace(margin=100.0), 20.0
+    settings = resolve(TrainSettings(dim=13))
+    objective, rate = settings.objective._replace(margin=100.0), 20.0
     layout, ids = objective.layout, np.tile(np.arange(12, dtype=np.int32), (200, 1))
     records = [Records(ids[:, :7].copy(), ids[:, 7:].copy())]
-    start = new_table(layout, 12, start_of(settings), 0)
+    start = new_table(layout, 12, settings.start, 0)
     once = start.double()
     TorchKernel(objective, 200)(once, records, 0.0)
     start[..., layout.mean_squares] = 1e8 / 200 * (once - start)[..., layout.mean_squares]

@@ -23,6 +23,7 @@ from wordgauss.training.engines.ray import nodes as ray_nodes
 from wordgauss.training.engines.ray import workers as ray_engine
 from wordgauss.training.engines.ray.connection import ray_cluster
 from wordgauss.training.engines.ray.placement import place
+from wordgauss.training.models import resolve
 from wordgauss.training.models.nnlm import learner as nnlm
 from wordgauss.training.plan import Plan
 
@@ -123,7 +124,7 @@ def test_cuda_asks_ray_for_a_gpu_each_and_nccl_and_workers_use_rays_device(
     import ray.train.torch
 
     runtime = Runtime(workers=4, device="cuda")
-    plan = Plan(Dataset.open(dataset), Location.of(tmp_path), TrainSettings(), runtime, {})
+    plan = Plan(Dataset.open(dataset), Location.of(tmp_path), resolve(TrainSettings()), runtime, {})
     trainer = ray_engine.trainer_for(
         plan, place(runtime, [{"CPU": 8, "GPU": 4}]), None, str(tmp_path)
     )

@@ -8,9 +8,10 @@ from typing import Any
 from wordgauss.errors import require
 from wordgauss.evaluation import evaluate_list, list_files, read_list
 from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.publishing import Output
 from wordgauss.formats.storage import Location, PathLike, locked
 from wordgauss.settings import Grid, Runtime, TrainSettings
-from wordgauss.system.progress import Reporter, chatter_to, log_path
+from wordgauss.system.progress import Reporter, job_log, log_path
 from wordgauss.training.compare import findings
 from wordgauss.training.compare.grid import variants_of
 from wordgauss.training.compare.markdown import markdown_table
@@ -18,6 +19,7 @@ from wordgauss.training.job import check, train
 
 RESULTS, TABLE, REPORT = "results.json", "table.md", "report.html"
 FORMAT_VERSION = 1
+_STARTED = "models/started.json"
 
 
 def compare(
@@ -39,17 +41,20 @@ def compare(
         Dataset.open(dataset),
         {file: read_list(file) for file in files and list_files(files)},
     )
-    variants = variants_of(grid, settings or TrainSettings(), lambda s: check(s, runtime, data))
+    variants = variants_of(grid, settings or TrainSettings())
+    epochs_of = {name: check(variant, runtime, data).epochs for name, variant in variants.items()}
+    output = Output(folder, RESULTS, (TABLE, REPORT))
+    output.refuse_foreign(proof=[_STARTED])
     runs = []
     portraits: dict[str, list[findings.Portrait]] = {}
     with locked(folder), ExitStack() as stack:
         if runtime.engine == "ray":  # one Ray for all the runs
             from wordgauss.training.engines.ray.connection import ray_cluster
 
-            with chatter_to(log_path(folder, "compare.log")) as reporter:
+            with job_log(log_path(folder, "compare.log")) as reporter:
                 stack.enter_context(ray_cluster(runtime, reporter))
         for name, variant in variants.items():
-            shorter = [n for n in sorted(set(grid.short_runs)) if n < (variant.epochs or 0)]
+            shorter = [n for n in sorted(set(grid.short_runs)) if n < (epochs_of[name] or 0)]
             plans = [replace(variant, seed=seed) for seed in dict.fromkeys(grid.seeds)]
             plans += [replace(plans[0], epochs=epochs) for epochs in shorter]
             for plan in plans:
@@ -60,7 +65,7 @@ def compare(
                     {
                         "variant": name,
                         "seed": plan.seed,
-                        "epochs": plan.epochs,
+                        "epochs": plan.epochs or epochs_of[name],
                         "is_whole": is_whole,
                         "train_seconds": model.record["train_seconds"],
                         "scores": {f: evaluate_list(model, rows) for f, rows in lists.items()},
@@ -70,9 +75,13 @@ def compare(
                     portraits.setdefault(name, []).append(findings.portrait(model))
 
         results = {"format_version": FORMAT_VERSION, "runs": runs, **findings.summarise(portraits)}
-        (folder / RESULTS).write_json(results)
-        for file, text in ((TABLE, markdown_table(results)), (REPORT, html_report(results))):
-            with (folder / file).create() as sink:
-                sink.write(text.encode())
+        (folder / _STARTED).write_json({"format_version": FORMAT_VERSION})
+        output.settle()
+        draft = output.draft()
+        (draft / RESULTS).delete()
+        (draft / TABLE).write(markdown_table(results).encode())
+        (draft / REPORT).write(html_report(results).encode())
+        (draft / RESULTS).write_json(results)
+        output.publish(draft)
     Reporter().say(f"report {folder / REPORT}")
     return results

@@ -1,43 +1,44 @@
 """The models that a grid stands for."""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import product
+from typing import Any
 
-from wordgauss.energies import SINGLE_COMPONENT_ONLY
+from wordgauss.energies import definition_of, run_energy_file
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import Grid, TrainSettings, flag
+from wordgauss.training.models import MODELS
 
 
-def _goes_with(model: str, energy: str) -> bool:
-    if model == "word2gm":
-        return energy not in SINGLE_COMPONENT_ONLY
-    return (model == "elliptical") == (energy == "w2")
-
-
-def variants_of(
-    grid: Grid, shared: TrainSettings, check: Callable[[TrainSettings], TrainSettings]
-) -> dict[str, TrainSettings]:
-    """Every combination that exists, by name, checked before any of them trains."""
+def variants_of(grid: Grid, shared: TrainSettings) -> dict[str, TrainSettings]:
+    """Every combination that exists, by name."""
     for name in ("model", "energy", "covariance", "seed"):
         if getattr(shared, name):
             raise WordgaussError(
                 f"compare takes a list for {flag(name)}; see wordgauss compare --help"
             )
+    if shared.energy_file:
+        run_energy_file(shared.energy_file)
     variants: dict[str, TrainSettings] = {}
-    for model in grid.models:
-        if model in ("lsa", "nnlm"):
-            epochs = shared.epochs if model == "nnlm" else None
-            variants[model] = check(TrainSettings(model=model, dim=shared.dim, epochs=epochs))
+    for name in grid.models:
+        if name not in MODELS:
+            raise WordgaussError(f"--models takes {', '.join(MODELS)}, not {name!r}")
+        model = MODELS[name]
+        # An option that one model of the grid lacks is for the others.
+        lacking: dict[str, Any] = {
+            field: None for field in asdict(shared) if field not in model.options
+        }
+        if model.defaults.get("components") == 1:
+            lacking |= {"components": None}
+        own = replace(shared, model=name, **lacking)
+        if "energy" not in model.options:
+            variants[name] = TrainSettings(model=name, dim=own.dim, epochs=own.epochs)
             continue
-        energies = [energy for energy in grid.energies if _goes_with(model, energy)]
-        components = shared.components if model == "word2gm" else None
+        energies = [e for e in grid.energies if model.studied_with(definition_of(e, "--energies"))]
         for energy, covariance in product(energies, grid.covariances):
-            chosen = replace(
-                shared, model=model, energy=energy, covariance=covariance, components=components
-            )
-            variants[re.sub(r"[^\w-]", "_", f"{model}-{energy}-{covariance}")] = check(chosen)
+            chosen = replace(own, energy=energy, covariance=covariance)
+            variants[re.sub(r"[^\w-]", "_", f"{name}-{energy}-{covariance}")] = chosen
     if not variants or not grid.seeds:
         raise WordgaussError("no model in --models goes with an energy in --energies")
     return variants

@@ -1,12 +1,14 @@
 """Kernels: each takes records and updates the table in place."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
-import torch
 
 from wordgauss.training.kernels.layout import Layout
+
+if TYPE_CHECKING:
+    import torch
 
 MAX_PROGRAMS = 4096
 WORDS_PER_PROGRAM = 16
@@ -40,8 +42,17 @@ class Objective(NamedTuple):
     max_variance: float
 
 
+class Start(NamedTuple):
+    variance: float
+    spread: float  # the typical length of a mean
+    split: float  # how far a word's components lie from its centre, as a share of the spread
+    mean_squares: float  # Adagrad's sums start above zero, which damps the first steps
+    other_squares: float
+    jitter: float = 0.0  # relative noise in the covariances, for energies that are flat without
+
+
 class Kernel(Protocol):
     name: str
 
-    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
+    def __call__(self, table: "torch.Tensor", batches: Iterable[Records], rate: float) -> float:
         """Train on every record once, and return their summed loss."""

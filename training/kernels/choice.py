@@ -3,17 +3,17 @@
 import os
 from importlib.util import find_spec
 
+from wordgauss.energies import definition_of
 from wordgauss.errors import WordgaussError
 from wordgauss.training.devices import device_name
 from wordgauss.training.kernels import Kernel, Objective
 from wordgauss.training.kernels.reference import BATCH_RECORDS, TorchKernel
 from wordgauss.training.kernels.self_check import triton_fault
-from wordgauss.training.kernels.terms import FUSED
 from wordgauss.training.plan import Worker
 
 
 def kernel_name(asked: str, objective: Objective, device_type: str) -> str:
-    is_fused = objective.energy in FUSED and objective.layout.covariance != "full"
+    is_fused = definition_of(objective.energy).fused and objective.layout.covariance != "full"
     native = "triton" if device_type == "cuda" else "numba"
     name = asked if asked != "auto" else native if is_fused else "torch"
     if name != "torch" and not is_fused:

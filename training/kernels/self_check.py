@@ -16,10 +16,10 @@ import torch
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import CONTEXTS
-from wordgauss.training.kernels import WORDS_PER_PROGRAM, Kernel, Objective, Records
+from wordgauss.training.kernels import WORDS_PER_PROGRAM, Kernel, Objective, Records, Start
 from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.reference import TorchKernel
-from wordgauss.training.kernels.table import Start, new_table
+from wordgauss.training.kernels.table import new_table
 
 LEAST_TRITON = (3, 6)  # up to 3.4, an atomic's result reached only one thread
 SECONDS = 300
@@ -38,8 +38,9 @@ def _trial_table(objective: Objective, words: int) -> torch.Tensor:
 def _trial_goal(objective: Objective) -> Objective:
     """Every hinge is active, so that rounding cannot switch one, and every parameter moves."""
     low, high = objective.min_variance / 4, objective.max_variance * 4
-    rates = {"variance_rate": 1 / objective.layout.dim, "weight_rate": 1.0}
-    return objective._replace(margin=1e4, min_variance=low, max_variance=high, **rates)
+    return Objective(
+        objective.layout, objective.energy, 1e4, 1 / objective.layout.dim, 1, low, high
+    )
 
 
 def _fused(name: str, goal: Objective, negatives: int, words: int, device: torch.device) -> Kernel:

@@ -1,22 +1,13 @@
 """The table of distributions: its starting values, and its rows as densities."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from wordgauss.energies import Density
+from wordgauss.training.kernels import Start
 from wordgauss.training.kernels.layout import CACHE_LINE, Layout
-
-
-class Start(NamedTuple):
-    variance: float
-    spread: float  # the typical length of a mean
-    split: float  # how far a word's components lie from its centre, as a share of the spread
-    mean_squares: float  # Adagrad's sums start above zero, which damps the first steps
-    other_squares: float
-    jitter: float = 0.0  # relative noise in the covariances, for energies that are flat without
 
 
 def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:

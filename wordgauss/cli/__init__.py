@@ -1,33 +1,15 @@
-"""The wordgauss command."""
+"""The wordgauss command: how it starts, stops and fails."""
 
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from types import FrameType
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
-
-from wordgauss.cli import jobs, queries, reports
-from wordgauss.cli.config import stored_options
-from wordgauss.cli.doctor import doctor
 from wordgauss.errors import WordgaussError
-from wordgauss.version import __version__
 
-
-def build_app() -> App:
-    app = App(
-        name="wordgauss",
-        help="Learn words as probability distributions, and query them.",
-        version=__version__,
-        default_parameter=Parameter(negative_iterable=(), negative_none=()),
-        config=stored_options,
-        result_action="return_value",
-    )
-    commands: list = [*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS, doctor]
-    for position, command in enumerate(commands):
-        app.command(command, sort_key=position)
-    return app
+_RETRY_SECONDS = 0.05
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:
@@ -35,20 +17,61 @@ def _fail(message: object, status: int = 1) -> NoReturn:
     sys.exit(status)
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop Spark and Ray in order
+def _is_importing(frame: FrameType | None) -> bool:
+    while frame and frame.f_code is not main.__code__:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _run(arguments: Sequence[str] | None) -> None:
+    from cyclopts import CycloptsError
+
+    from wordgauss.cli.app import build_app
+    from wordgauss.system.progress import as_the_program
+
     try:
         command, bound, _ = build_app().parse_args(
             arguments, print_error=False, exit_on_error=False
         )
+    except CycloptsError as error:
+        _fail(error, 2)
+    with as_the_program():
         command(*bound.args, **bound.kwargs)
-        sys.stdout.flush()
+    sys.stdout.flush()
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    interrupted = False
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        """Keep asking: a library may abort if interrupted as it loads, or swallow the request."""
+        nonlocal interrupted
+        interrupted, is_stopping = True, number == signal.SIGALRM and sys.exception() is not None
+        signal.setitimer(signal.ITIMER_REAL, _RETRY_SECONDS)
+        if not is_stopping and not _is_importing(frame):
+            raise KeyboardInterrupt
+
+    # SIGTERM too, so that Spark and Ray stop in order.
+    stops = signal.SIGINT, signal.SIGTERM, signal.SIGALRM
+    before = {number: signal.signal(number, interrupt) for number in stops}
+    try:
+        try:
+            _run(arguments)
+        finally:
+            if interrupted:  # whatever a library has made of it
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        _fail("interrupted; the same command resumes", 130)
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except CycloptsError as error:
-        _fail(error, 2)
-    except (WordgaussError, OSError) as error:
+    except WordgaussError as error:
         _fail(error)
-    except KeyboardInterrupt:
-        _fail("interrupted; the same command resumes", 130)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

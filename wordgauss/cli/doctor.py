@@ -19,7 +19,7 @@ from wordgauss.formats.storage import Location
 from wordgauss.settings import PrepareSettings, Runtime, TrainSettings
 from wordgauss.system import nvidia
 from wordgauss.system.environment import core_count, memory_bytes
-from wordgauss.system.progress import Reporter, chatter_to
+from wordgauss.system.progress import Reporter, job_log
 from wordgauss.version import __version__
 
 
@@ -89,9 +89,10 @@ def _kernel(gpu: int | None) -> str:
 
     from wordgauss.training.devices import device_name, gpu_fault
     from wordgauss.training.kernels.self_check import compare_with_reference, triton_fault
-    from wordgauss.training.models.gaussian.defaults import objective_of, resolve
+    from wordgauss.training.models import DEFAULT
 
-    trial = objective_of(resolve(TrainSettings(), 0, 0)), PrepareSettings().negatives
+    settings = DEFAULT.resolve(DEFAULT.with_defaults(TrainSettings()), {})
+    trial = settings.objective, PrepareSettings().negatives
     if gpu is None:
         compare_with_reference("numba", *trial, torch.device("cpu"))
         return f"the fused kernel, by Numba {version('numba')}, matches the reference"
@@ -147,7 +148,7 @@ def _storage(where: str) -> str:
 
 def _examine(name: str, check: Callable[[], str]) -> Finding:
     try:
-        with chatter_to(os.devnull):
+        with job_log(os.devnull):
             return Finding(name, "ok", check())
     except _Absent as absent:
         return Finding(name, "absent", str(absent))
@@ -160,8 +161,8 @@ def _examine(name: str, check: Callable[[], str]) -> Finding:
 
 
 def _checks(address: str | None, storage: str | None) -> Iterator[tuple[str, Callable[[], str]]]:
-    yield from {"wordgauss": _machine, "Java": _java, "Spark": _spark, "torch": _torch}.items()
-    yield from {"Ray": _ray, "CPU": partial(_kernel, None), "driver": _driver}.items()
+    yield from [("wordgauss", _machine), ("Java", _java), ("Spark", _spark), ("torch", _torch)]
+    yield from [("Ray", _ray), ("CPU", partial(_kernel, None)), ("driver", _driver)]
     yield from ((f"GPU {gpu}", partial(_kernel, gpu)) for gpu in range(_gpu_count()))
     if address:
         yield "cluster", partial(_cluster, address)

@@ -5,11 +5,13 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from wordgauss.cli.printing import as_objects, show, show_json, show_ranking
+from wordgauss.energies import run_energy_file
 from wordgauss.query.model import load
 
 ModelPath = Annotated[str, Parameter(help="A model's folder or URI.")]
 Word = Annotated[str, Parameter(help="A word. It is normalised as the corpus was.")]
 Json = Annotated[bool, Parameter(help="Print JSON.", negative=())]
+EnergyFile = Annotated[str | None, Parameter(help="A Python file that registers your own energy.")]
 Count = Annotated[int, Parameter(help="How many words.", validator=validators.Number(gte=1))]
 
 
@@ -20,15 +22,18 @@ def neighbors(
     *,
     topn: Count = 10,
     metric: str = "cosine",
+    energy_file: EnergyFile = None,
     restrict_vocab: int | None = None,
     json: Json = False,
 ) -> None:
     """Print the words nearest to a word.
 
     Args:
-        metric: cosine, or an energy: el, kl, l2 or w2.
+        metric: cosine, or an energy such as kl.
         restrict_vocab: Look only among this many of the most frequent words.
     """
+    if energy_file:
+        run_energy_file(energy_file)
     show_ranking(load(model).most_similar(word, None, topn, restrict_vocab, metric), json)
 
 

@@ -1,12 +1,18 @@
 """The commands that describe, score, export or draw a whole model."""
 
+from typing import Annotated
+
+from cyclopts import Parameter
+
 from wordgauss import evaluation, exports, plots
 from wordgauss.cli.printing import show, show_json
-from wordgauss.cli.queries import Json, ModelPath, Word
+from wordgauss.cli.queries import EnergyFile, Json, ModelPath, Word
+from wordgauss.energies import run_energy_file
 from wordgauss.errors import WordgaussError
 from wordgauss.evaluation.word_lists import Task
 from wordgauss.formats.dataset import MANIFEST, Dataset
-from wordgauss.formats.model_files import MODEL_RECORD
+from wordgauss.formats.model_files import MODEL_RECORD, refuse_damage
+from wordgauss.formats.publishing import finished_in
 from wordgauss.formats.storage import Location
 from wordgauss.formats.summary import (
     dataset_summary,
@@ -14,7 +20,18 @@ from wordgauss.formats.summary import (
     model_summary,
     settings_line,
 )
-from wordgauss.query.model import load
+from wordgauss.query.model import Model, load
+
+Overwrite = Annotated[
+    bool, Parameter(help="Replace a file that holds something else.", negative=())
+]
+
+
+def _whole(where: str | Location) -> Model:
+    """A command that reads all of a model can afford to check it."""
+    model = load(where)
+    refuse_damage(model.folder)
+    return model
 
 
 def evaluate(
@@ -23,6 +40,7 @@ def evaluate(
     *files: str,
     task: Task | None = None,
     metric: str | None = None,
+    energy_file: EnergyFile = None,
     encoding: str = "utf-8",
     json: Json = False,
 ) -> None:
@@ -34,7 +52,9 @@ def evaluate(
         metric: cosine or an energy. Default: cosine, and kl for entailment.
         encoding: The encoding of the files.
     """
-    loaded = load(model)
+    if energy_file:
+        run_energy_file(energy_file)
+    loaded = _whole(model)
     results = [
         evaluation.evaluate(loaded, file, task=task, metric=metric, encoding=encoding)
         for file in evaluation.list_files(files)
@@ -45,28 +65,37 @@ def evaluate(
         show(evaluation_summary(results))
 
 
-def export(model: ModelPath, /, *, format: exports.Format, out: str) -> None:
+def export(
+    model: ModelPath, /, *, format: exports.Format, out: str, overwrite: Overwrite = False
+) -> None:
     """Write a model in another tool's format.
 
     Args:
         format: The format to write.
-        out: The file to write, or the folder for projector.
+        out: The file to write, or the folder for projector. A suffix such as .gz compresses it.
     """
-    exports.export(load(model), format, out)
+    exports.export(_whole(model), format, out, overwrite=overwrite)
 
 
-def plot(model: ModelPath, /, *words: Word, out: str, deviations: float | None = None) -> None:
+def plot(
+    model: ModelPath,
+    /,
+    *words: Word,
+    out: str,
+    deviations: float | None = None,
+    overwrite: Overwrite = False,
+) -> None:
     """Draw words as ellipses.
 
     Args:
         out: An .html or a .png file.
         deviations: How far outlines lie from their means. Default: what keeps them apart.
     """
-    plots.plot(load(model), words, out, deviations)
+    plots.plot(load(model), words, out, deviations, overwrite=overwrite)
 
 
 def info(path: str, /, *, json: Json = False) -> None:
-    """Describe a dataset or a model.
+    """Describe a dataset or a model, and check its files against their checksums.
 
     Args:
         path: Its folder or URI.
@@ -74,11 +103,13 @@ def info(path: str, /, *, json: Json = False) -> None:
     place = Location.of(path)
     if not place.exists():
         raise WordgaussError(f"no such dataset or model: {place}")
-    if not place.is_folder() or any((f / MODEL_RECORD).exists() for f in (place, place / "model")):
-        loaded = load(place)
+    if not place.is_folder() or any(finished_in(f, MODEL_RECORD) for f in (place, place / "model")):
+        loaded = _whole(place)
         described, text = loaded.record or loaded.metadata, model_summary(loaded)
-    elif any((folder / MANIFEST).exists() for folder in (place, place / "dataset")):
+    elif any(finished_in(folder, MANIFEST) for folder in (place, place / "dataset")):
         dataset = Dataset.open(place)
+        if damage := dataset.damage():
+            raise WordgaussError(f"{damage}; the command that prepared it makes it again")
         described = dataset.manifest
         text = f"{dataset_summary(dataset)}\n  {settings_line(dataset.settings)}"
     else:

@@ -1,41 +1,44 @@
-"""The energies, each written once. They run on NumPy arrays (queries) and torch tensors (training).
+"""The energies, each defined in one file. A higher energy means more alike.
 
-A higher energy means more alike. Leading axes broadcast.
+Their formulas run on NumPy arrays (queries) and torch tensors (training). Leading axes broadcast.
 """
 
-import math
-import sys
+import os
+import runpy
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
-import numpy as np
-
+from wordgauss.energies import el, kl, l2, w2
+from wordgauss.energies.definition import Energy, EnergyDefinition
+from wordgauss.energies.density import Array, Density
+from wordgauss.energies.el import log_overlap
+from wordgauss.energies.kl import negative_kl
+from wordgauss.energies.l2 import negative_l2
+from wordgauss.energies.w2 import negative_w2
 from wordgauss.errors import WordgaussError
 
-Array = Any  # a NumPy array or a torch tensor
+__all__ = [
+    "Array",
+    "Density",
+    "Energy",
+    "log_overlap",
+    "negative_kl",
+    "negative_l2",
+    "negative_w2",
+    "register_energy",
+]
 
-
-class Density(NamedTuple):
-    """Gaussian mixtures of K components in d dimensions. A single Gaussian has K = 1."""
-
-    means: Array  # [..., K, d]
-    covariances: Array  # spherical [..., K, 1], diagonal [..., K, d] or full [..., K, d, d]
-    weights: Array  # [..., K]
-
-    @property
-    def is_full(self) -> bool:
-        return bool(self.covariances.ndim > self.means.ndim)
-
-
-Energy = Callable[[Density, Density], Array]
-ENERGIES: dict[str, Energy] = {}
-BUILT_IN: tuple[str, ...] = ()
+DEFINITIONS = {module.DEFINITION.name: module.DEFINITION for module in (el, l2, kl, w2)}
+BUILT_IN = tuple(DEFINITIONS)
+ENERGIES: dict[str, Energy] = {name: known.formula for name, known in DEFINITIONS.items()}
+SINGLE_COMPONENT_ONLY = frozenset(name for name in BUILT_IN if not DEFINITIONS[name].for_mixtures)
+# Any later built-in gives way to a user's energy of its name, which may be the older of the two.
+_RESERVED = ("el", "l2", "kl", "w2")
 
 
 def register_energy(name: str) -> Callable[[Energy], Energy]:
     """Make `function(f, g)` an energy. Training calls it with f the context and g the word."""
 
-    if name in BUILT_IN:
+    if name in _RESERVED:
         raise WordgaussError(f"{name} is a built-in energy; give yours another name")
 
     def register(function: Energy) -> Energy:
@@ -45,70 +48,33 @@ def register_energy(name: str) -> Callable[[Energy], Energy]:
     return register
 
 
-def _library(array: Array) -> Any:
-    return np if isinstance(array, np.ndarray) else sys.modules["torch"]
+def run_energy_file(path: str) -> str:
+    """Register the energies in a user's Python file. Returns its absolute path."""
+    path = os.path.abspath(path)
+    try:
+        runpy.run_path(path)
+    except Exception as error:
+        raise WordgaussError(f"--energy-file {path}: {error!r}") from error
+    return path
 
 
-def _gaussian_terms(gap: Array, covariance: Array) -> tuple[Array, Array]:
-    """The squared Mahalanobis length of `gap`, and the log determinant."""
-    xp = _library(gap)
-    if covariance.ndim > gap.ndim:
-        solved = xp.linalg.solve(covariance, gap[..., None])[..., 0]
-        return (gap * solved).sum(-1), xp.linalg.slogdet(covariance)[1]
-    return (gap**2 / covariance).sum(-1), gap.shape[-1] * xp.log(covariance).mean(-1)
+def is_users_own(name: str) -> bool:
+    return name not in DEFINITIONS or DEFINITIONS[name].formula is not ENERGIES[name]
 
 
-@register_energy("el")
-def log_overlap(f: Density, g: Density) -> Array:
-    """Expected likelihood: log ∫ f g = log Σᵢ Σⱼ pᵢ qⱼ N(0; μᵢ - μⱼ, Σᵢ + Σⱼ)."""
-    xp = _library(f.means)
-    gap = f.means[..., :, None, :] - g.means[..., None, :, :]
-    if f.is_full:
-        covariance = f.covariances[..., :, None, :, :] + g.covariances[..., None, :, :, :]
-    else:
-        covariance = f.covariances[..., :, None, :] + g.covariances[..., None, :, :]
-    distance, log_determinant = _gaussian_terms(gap, covariance)
-    log_normal = -0.5 * (distance + log_determinant + gap.shape[-1] * math.log(2 * math.pi))
-    terms = log_normal + xp.log(f.weights[..., :, None] * g.weights[..., None, :])
-    peak = xp.amax(terms, axis=(-2, -1))
-    return peak + xp.log(xp.exp(terms - peak[..., None, None]).sum((-2, -1)))
-
-
-@register_energy("l2")
-def negative_l2(f: Density, g: Density) -> Array:
-    """-∫ (f - g)² = 2 ∫ f g - ∫ f f - ∫ g g."""
-    exp = _library(f.means).exp
-    return 2 * exp(log_overlap(f, g)) - (exp(log_overlap(f, f)) + exp(log_overlap(g, g)))
-
-
-@register_energy("kl")
-def negative_kl(f: Density, g: Density) -> Array:
-    """-KL(f ‖ g), between single Gaussians."""
-    xp, gap = _library(f.means), f.means - g.means
-    dim = gap.shape[-1]
-    distance, log_determinant_g = _gaussian_terms(gap, g.covariances)
-    _, log_determinant_f = _gaussian_terms(f.means, f.covariances)
-    if f.is_full:
-        trace = (xp.linalg.inv(g.covariances) * f.covariances).sum((-2, -1))
-    else:
-        trace = dim * (f.covariances / g.covariances).mean(-1)
-    return -0.5 * (trace + distance - dim + log_determinant_g - log_determinant_f)[..., 0]
-
-
-@register_energy("w2")
-def negative_w2(f: Density, g: Density) -> Array:
-    """Minus the squared 2-Wasserstein distance, between two members of one elliptical family."""
-    xp, gap = _library(f.means), f.means - g.means
-    if f.is_full:
-        # tr (A^½ B A^½)^½ is the sum of the singular values of Lᵀ M, for Cholesky factors L and M.
-        # Unlike a matrix root's, that gradient stays finite where eigenvalues coincide.
-        left, right = xp.linalg.cholesky(f.covariances), xp.linalg.cholesky(g.covariances)
-        shared = xp.linalg.svdvals(left.mT @ right).sum(-1)
-        bures = (left**2).sum((-2, -1)) + (right**2).sum((-2, -1)) - 2 * shared
-    else:
-        bures = gap.shape[-1] * ((xp.sqrt(f.covariances) - xp.sqrt(g.covariances)) ** 2).mean(-1)
-    return -((gap**2).sum(-1) + bures)[..., 0]
-
-
-BUILT_IN = tuple(ENERGIES)
-SINGLE_COMPONENT_ONLY = frozenset({"kl", "w2"})  # between mixtures these have no closed form
+def definition_of(name: str, option: str = "--energy", others: str = "") -> EnergyDefinition:
+    """A user's own energy trains with the defaults of el."""
+    if name not in ENERGIES:
+        raise WordgaussError(
+            f"{option} must be one of {others}{', '.join(ENERGIES)}, "
+            f"or one that --energy-file registers, not {name!r}"
+        )
+    if not is_users_own(name):
+        return DEFINITIONS[name]
+    return EnergyDefinition(
+        name=name,
+        summary="your own",
+        formula=ENERGIES[name],
+        tuning=el.DEFINITION.tuning._replace(merges=kl.DEFINITION.tuning.merges),
+        needs_gaussians=False,
+    )

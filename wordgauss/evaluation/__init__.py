@@ -179,7 +179,7 @@ def evaluate(
         try:
             word_list = read_list(file, task, encoding)
         except NotAListError:
-            if model.metadata["model"] != "nnlm":
+            if not model.predicts:
                 raise
     if word_list:
         return {"file": str(file), **evaluate_list(model, word_list, metric)}

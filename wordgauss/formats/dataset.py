@@ -1,5 +1,6 @@
 """The stored dataset: Parquet shards and the manifest that vouches for them."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -8,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wordgauss.errors import WordgaussError
+from wordgauss.errors import DamagedRecordError, WordgaussError
+from wordgauss.formats.publishing import finished_in, first_damaged
 from wordgauss.formats.recipes import check_version
 from wordgauss.formats.storage import Location, PathLike
 
@@ -41,8 +43,10 @@ class Shard(NamedTuple):
 def read_shard(folder: Location, shard: Shard, columns: list[str] | None = None) -> pa.Table:
     file = folder / shard.path
     try:
-        reader = pq.ParquetFile(file.read(), page_checksum_verification=True)
-        return reader.read(columns, use_threads=False)
+        content = file.read()
+        if zlib.crc32(content) != shard.crc32:
+            raise OSError("its checksum differs; run wordgauss prepare again")
+        return pq.ParquetFile(content).read(columns, use_threads=False)
     except (OSError, pa.ArrowException) as error:
         raise WordgaussError(f"cannot read the shard {file}: {error}") from error
 
@@ -61,18 +65,17 @@ class Dataset:
 
     @classmethod
     def open(cls, where: PathLike | Location) -> Self:
-        folder = Location.of(where)
-        if not (folder / MANIFEST).is_written():
-            if (folder / "dataset" / MANIFEST).exists():
-                return cls.open(folder / "dataset")
-            if not folder.exists():
-                raise WordgaussError(f"no such dataset: {folder}")
+        given = Location.of(where)
+        folder = finished_in(given, MANIFEST) or finished_in(given / "dataset", MANIFEST)
+        if folder is None:
+            if not given.exists():
+                raise WordgaussError(f"no such dataset: {given}")
             raise WordgaussError(
-                f"{folder} is not a finished dataset: it has no {MANIFEST}; run wordgauss prepare"
+                f"{given} is not a finished dataset: it has no {MANIFEST}; run wordgauss prepare"
             )
         manifest = (folder / MANIFEST).read_json()
         if "shards" not in manifest:
-            raise WordgaussError(f"{folder / MANIFEST} is not a wordgauss manifest")
+            raise DamagedRecordError(f"{folder / MANIFEST} is not a wordgauss manifest")
         check_version(folder, manifest["format_version"], FORMAT_VERSION)
         return cls(folder, manifest)
 
@@ -103,3 +106,8 @@ class Dataset:
             if size != shard.bytes:
                 return f"the shard {file} is truncated or changed: {size} bytes, not {shard.bytes}"
         return None
+
+    def damage(self) -> str | None:
+        """As `fault`, but it reads every shard to its end."""
+        files = [(self.folder / s.path, s.crc32) for part in SCHEMAS for s in self.shards(part)]
+        return next(filter(None, map(self.fault, SCHEMAS)), None) or first_damaged(files)

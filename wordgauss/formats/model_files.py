@@ -1,12 +1,14 @@
 """The stored model: an Arrow table of distributions, with model.json beside it."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from wordgauss.errors import WordgaussError
+from wordgauss.errors import DamagedRecordError, WordgaussError
+from wordgauss.formats.publishing import finished_in, first_damaged
 from wordgauss.formats.recipes import check_version
 from wordgauss.formats.storage import Location, PathLike
 
@@ -21,9 +23,8 @@ MODEL_FILES = (EMBEDDINGS, CONTEXT_EMBEDDINGS, NETWORK)
 def finished_model(where: PathLike | Location) -> Location:
     """A model's folder, given that or the folder of a whole run."""
     folder = Location.of(where)
-    for candidate in (folder, folder / "model"):
-        if (candidate / MODEL_RECORD).is_written():
-            return candidate
+    if found := finished_in(folder, MODEL_RECORD) or finished_in(folder / "model", MODEL_RECORD):
+        return found
     if not folder.exists():
         raise WordgaussError(f"no such model: {folder}")
     raise WordgaussError(f"{folder} is not a finished model: it has no {MODEL_RECORD}")
@@ -32,9 +33,41 @@ def finished_model(where: PathLike | Location) -> Location:
 def read_record(folder: Location) -> dict[str, Any]:
     record = (folder / MODEL_RECORD).read_json()
     if "format_version" not in record:
-        raise WordgaussError(f"{folder / MODEL_RECORD} was not written by wordgauss")
+        raise DamagedRecordError(f"{folder / MODEL_RECORD} was not written by wordgauss")
     check_version(folder, record["format_version"], FORMAT_VERSION)
     return record
+
+
+def damage_in(folder: Location) -> str | None:
+    """Check a finished model's files. One stored without checksums is whole if it opens."""
+    checksums = read_record(folder).get("crc32", {})
+    try:
+        read_embeddings(folder / EMBEDDINGS)
+    except (WordgaussError, OSError) as error:
+        return str(error)
+    return first_damaged((folder / name, crc32) for name, crc32 in checksums.items())
+
+
+def refuse_damage(folder: Location | None) -> None:
+    if folder and (damage := damage_in(folder)):
+        raise WordgaussError(f"{damage}; the command that trained it makes it again")
+
+
+def write_model(
+    folder: Location, files: Mapping[str, pa.Table | bytes], record: dict[str, Any]
+) -> None:
+    """model.json comes last, and says that the rest is whole."""
+    for name in MODEL_FILES:
+        content = files.get(name)
+        if content is None:
+            (folder / name).delete()
+        elif isinstance(content, bytes):
+            (folder / name).write(content, durable=True)
+        else:
+            write_embeddings(folder / name, content)
+    checksums = {name: (folder / name).checksum() for name in files}
+    whole = {"format_version": FORMAT_VERSION, **record, "crc32": checksums}
+    (folder / MODEL_RECORD).write_json(whole, durable=True)
 
 
 def embedding_table(

@@ -1,31 +1,55 @@
 """What makes rerunning safe: an output is reused only if the same recipe made it."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypedDict
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
 
-
-def refuse_foreign_folder(folder: Location, ours: Collection[str], proof: Collection[str]) -> None:
-    """Never replace files that wordgauss did not write, whatever the flags.
-
-    `ours` are the names that the job writes, and `proof` those that show it has been here.
-    """
-    if folder.exists() and not folder.is_folder():
-        raise WordgaussError(f"{folder} is a file; --out takes a folder")
-    clashes = sorted({entry.base_name for entry in folder.entries()} & set(ours))
-    if clashes and not any(_is_ours(folder / name) for name in proof):
-        raise WordgaussError(
-            f"{folder / clashes[0]} was not written by wordgauss; choose another --out"
-        )
+Options = dict[str, Any]  # by name, as the settings classes have them
 
 
-def _is_ours(record: Location) -> bool:
-    return record.is_written() and "format_version" in record.read_json()
+class DatasetRecipe(TypedDict):
+    format_version: int
+    settings: Options
+    inputs: dict[str, list[int | None]]  # what would show a change in each
 
 
-def changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+class DatasetIdentity(TypedDict):
+    id: str
+    settings: Options
+    counts: dict[str, int]
+
+
+class ModelRecipe(TypedDict):
+    settings: Options
+    dataset: DatasetIdentity
+    sources: dict[str, str]  # a digest of each thing that it was made from
+
+
+def dataset_changes(before: Mapping[str, Any], now: DatasetRecipe) -> list[str]:
+    old, new = before["inputs"], now["inputs"]
+    return _changed_settings(before["settings"], now["settings"]) + [
+        f"{name} {'is new' if name not in old else 'is gone' if name not in new else 'changed'}"
+        for name in sorted(old.keys() | new.keys())
+        if old.get(name) != new.get(name)
+    ]
+
+
+def model_changes(before: Mapping[str, Any], now: ModelRecipe) -> list[str]:
+    sources = now["sources"].items()
+    return [
+        *_changed_settings(before["settings"], now["settings"]),
+        *_changed_settings(before["dataset"]["settings"], now["dataset"]["settings"]),
+        *(
+            f"{name} has changed"
+            for name, digest in sources
+            if before["sources"].get(name) != digest
+        ),
+    ]
+
+
+def _changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     """Describe each difference. A setting that an older version did not record is no change."""
     return [
         f"--{name.replace('_', '-')} was {before[name]}, now {value}"

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,11 +15,14 @@ from typing import Any, Self
 import pyarrow as pa
 from pyarrow import fs
 
-from wordgauss.errors import WordgaussError
+from wordgauss.errors import DamagedRecordError, WordgaussError, WriteError
 
 PathLike = str | os.PathLike[str]
 LOCK = ".lock"
-_PARTIAL = ".partial-"
+PARTIAL = ".partial-"
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")
+_LARGEST_STORE_COPY = 5 * 10**9  # S3 copies no more in one request
+_CHECKSUM_BYTES = 2**24
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}
 _AZURE = ("abfs", "abfss")
 _URI_OPTIONS = {
@@ -63,6 +68,23 @@ def _filesystem(root: str) -> fs.FileSystem:
         if not _is_refusal(error):  # a key may be good for a bucket's objects alone
             raise WordgaussError(f"cannot reach {root}: {error}") from error
     return filesystem
+
+
+@contextmanager
+def _replacing(path: str, durable: bool) -> Iterator[pa.NativeFile]:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    partial = os.path.join(os.path.dirname(path), f"{PARTIAL}{uuid.uuid4().hex}")
+    try:
+        with pa.OSFile(partial, "wb") as file:
+            yield file
+            if durable:
+                os.fsync(file.fileno())
+        with suppress(OSError):  # there may be no older file, or no modes
+            shutil.copymode(path, partial)
+        os.replace(partial, path)
+    finally:
+        with suppress(OSError):
+            os.unlink(partial)
 
 
 @dataclass(frozen=True)
@@ -148,41 +170,80 @@ class Location:
         try:
             return json.loads(self.read().to_pybytes())
         except ValueError as error:
-            raise WordgaussError(f"{self} is damaged: {error}") from error
+            raise DamagedRecordError(f"{self} is damaged: {error}") from error
 
     def is_written(self) -> bool:
         """HDFS and Azure empty a file before they fill it, and a kill can leave it so."""
         return bool(self.info().size)
 
+    @property
+    def is_stream(self) -> bool:
+        """A pipe, a device or an open descriptor: it is written to, and cannot be replaced."""
+        if not self.is_local or not os.path.exists(self.path) or os.path.isdir(self.path):
+            return False
+        return not os.path.isfile(self.path) or bool(_DESCRIPTOR.fullmatch(self.path))
+
+    @contextmanager
+    def _failing_to(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except (WordgaussError, BrokenPipeError):
+            raise
+        except OSError as error:
+            raise WriteError(verb, self, error) from error
+
     @contextmanager
     def create(self, durable: bool = False) -> Iterator[pa.NativeFile]:
         """Write a file that appears whole or not at all. A `durable` one survives a power cut."""
-        if not self.is_local:
-            # An upload appears when it is closed, and pyarrow closes it after an error too.
-            buffer = pa.BufferOutputStream()
-            yield buffer
-            with self.filesystem.open_output_stream(self.path, compression=None) as upload:
-                upload.write(buffer.getvalue())
-            return
-        os.makedirs(self.parent.path, exist_ok=True)
-        partial = self.parent / f"{_PARTIAL}{uuid.uuid4().hex}"
-        try:
-            with pa.OSFile(partial.path, "wb") as file:
-                yield file
-                if durable:
-                    os.fsync(file.fileno())
-            os.replace(partial.path, self.path)
-        finally:
-            partial.delete()
+        with self._failing_to("write"):
+            if not self.is_local:
+                # An upload appears when it is closed, and pyarrow closes it after an error too.
+                buffer = pa.BufferOutputStream()
+                yield buffer
+                with self.filesystem.open_output_stream(self.path, compression=None) as upload:
+                    upload.write(buffer.getvalue())
+            elif self.is_stream:
+                with open(self.path, "ab") as stream:
+                    yield pa.PythonFile(stream, "w")
+            else:
+                with _replacing(os.path.realpath(self.path), durable) as file:
+                    yield file
+
+    def write(self, content: bytes | pa.Buffer, durable: bool = False) -> None:
+        with self.create(durable) as file:
+            file.write(content)
 
     def write_json(self, value: Any, durable: bool = False) -> None:
-        with self.create(durable) as file:
-            file.write(json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
+        self.write(json.dumps(value, indent=1, allow_nan=False).encode() + b"\n", durable)
+
+    def copy_from(self, source: "Location", size: int) -> None:
+        """Both are on one filesystem. A disk links the file, and a store copies it by itself."""
+        with self._failing_to("write"):
+            if self.is_local:
+                os.makedirs(self.parent.path, exist_ok=True)
+                try:
+                    os.link(source.path, self.path)
+                except OSError:  # not every filesystem has links
+                    shutil.copyfile(source.path, self.path)
+            elif size <= _LARGEST_STORE_COPY:
+                self.filesystem.copy_file(source.path, self.path)
+            else:
+                both = {f"{end}_filesystem": self.filesystem for end in ("source", "destination")}
+                fs.copy_files(source.path, self.path, **both)
+
+    def checksum(self) -> int:
+        crc32 = 0
+        with self.open() as file:
+            while block := file.read_buffer(_CHECKSUM_BYTES):
+                crc32 = zlib.crc32(block, crc32)
+        return crc32
 
     def delete(self) -> None:
-        with suppress(FileNotFoundError):
+        with self._failing_to("delete"), suppress(FileNotFoundError):
             kind = self.info().type
-            if kind == fs.FileType.Directory:
+            if self.is_local and os.path.islink(self.path):
+                os.unlink(self.path)
+            elif kind == fs.FileType.Directory:
                 self.filesystem.delete_dir(self.path)
             elif kind != fs.FileType.NotFound:
                 self.filesystem.delete_file(self.path)
@@ -190,7 +251,7 @@ class Location:
     def delete_partial_files(self) -> None:
         """Remove what killed writers left in this folder."""
         for entry in self.entries():
-            if entry.base_name.startswith(_PARTIAL):
+            if entry.base_name.startswith(PARTIAL):
                 (self / entry.base_name).delete()
 
 
@@ -202,12 +263,14 @@ def locked(folder: Location) -> Iterator[None]:
     if not folder.is_local:
         yield
         return
-    os.makedirs(folder.path, exist_ok=True)
     lock = FileLock((folder / LOCK).path)
     try:
+        os.makedirs(folder.path, exist_ok=True)
         lock.acquire(timeout=0)
     except Timeout:
         raise WordgaussError(f"another run is writing to {folder}") from None
+    except OSError as error:
+        raise WriteError("write to", folder, error) from error
     try:
         yield
     finally:

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from wordgauss.energies import ENERGIES, SINGLE_COMPONENT_ONLY, Density, log_overlap, negative_kl
+from wordgauss.energies import Density, definition_of, negative_kl
+from wordgauss.energies.definition import EnergyDefinition
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.model_files import column_array
 
@@ -75,24 +76,22 @@ class Distributions:
         step = max(_BLOCK_FLOATS // floats, 1)
         return [slice(start, min(start + step, count)) for start in range(0, max(count, 1), step)]
 
-    def _check(self, energy: str) -> None:
-        if energy not in ENERGIES:
-            raise WordgaussError(
-                f"the metric must be one of cosine, {', '.join(ENERGIES)}, not {energy!r}"
-            )
-        if energy in SINGLE_COMPONENT_ONLY and self.components > 1:
-            raise WordgaussError(f"{energy} has no closed form between mixtures; use l2 or el")
+    def _energy(self, name: str) -> EnergyDefinition:
+        energy = definition_of(name, "the metric", "cosine, ")
+        if self.components > 1 and not energy.for_mixtures:
+            raise WordgaussError(f"{name} has no closed form between mixtures; use l2 or el")
+        return energy
 
     def scores(self, first: np.ndarray, second: np.ndarray, metric: str) -> np.ndarray:
         """The score of each pair of rows, in float64. Cosine takes the best pair of components."""
         if metric == "cosine":
             a, b = (unit(self.means[rows].astype(np.float64)) for rows in (first, second))
             return (a @ b.mT).max((1, 2), initial=-np.inf)
-        self._check(metric)
+        formula = self._energy(metric).formula
         pairs = (
             (self.density(first[b]), self.density(second[b])) for b in self._blocks(len(first))
         )
-        return np.concatenate([ENERGIES[metric](f, g) for f, g in pairs])
+        return np.concatenate([formula(f, g) for f, g in pairs])
 
     def entailments(self, narrow: np.ndarray, broad: np.ndarray) -> np.ndarray:
         """-KL(narrow ‖ broad), for the best pair of components."""
@@ -136,24 +135,18 @@ class Distributions:
         query = np.concatenate([mean, -moments / 2, [-0.5]], dtype=np.float32)
         return self._kl_features[:limit] @ query
 
-    def _l2_order(self, f: Density, g: Density) -> np.ndarray:
-        """L2 less f's own overlap, and in units of it, which in many dimensions underflows."""
-        scale = log_overlap(f, f)
-        between, within = (np.exp((log_overlap(h, g) - scale).clip(max=700)) for h in (f, g))
-        return 2 * between - within
-
     def nearest(
         self, row: int, energy: str, count: int, limit: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows below `limit` with the highest energy(row, other), and those energies."""
-        self._check(energy)
-        if energy == "kl" and self.covariances.ndim == 3:
+        definition = self._energy(energy)
+        if definition.formula is negative_kl and self.covariances.ndim == 3:
             rows = top(self._rough_negative_kl(row, limit), count + _RESCORED)
             energies = self.scores(np.full(len(rows), row), rows, energy)
             best = top(energies, count)
             return rows[best], energies[best]
         order, f = (
-            self._l2_order if energy == "l2" else ENERGIES[energy],
+            definition.order or definition.formula,
             self.density(slice(row, row + 1)),
         )
         rows = top(np.concatenate([order(f, self.density(b)) for b in self._blocks(limit)]), count)

@@ -216,9 +216,14 @@ class Model:
             raise WordgaussError("the sentence has no other word that the model knows")
         return next(sense for sense in self.senses(word, topn) if sense.component == fits.argmax())
 
+    @property
+    def predicts(self) -> bool:
+        """Whether it has a network that predicts text."""
+        return self.folder is not None and (self.folder / NETWORK).exists()
+
     @cached_property
     def language_model(self) -> LanguageModel:
-        if self.metadata["model"] != "nnlm" or self.folder is None:
+        if self.folder is None or not self.predicts:
             raise WordgaussError("only the folder of a --model nnlm can predict and score text")
         return LanguageModel.read(self.folder / NETWORK)
 

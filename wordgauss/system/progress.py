@@ -5,7 +5,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextvars import ContextVar
 from datetime import timedelta
 from typing import TextIO
 
@@ -15,6 +16,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from wordgauss.formats.storage import Location
 
 SECONDS_BETWEEN_LINES = 10
+_OWNS_STREAMS = ContextVar("owns_streams", default=False)
 
 
 class Stage:
@@ -48,17 +50,20 @@ class Stage:
             self._last_line = now
             self._console.out(f"{self._name}: {'  '.join(status)}")
 
-    def say(self, message: str) -> None:
-        self._console.out(message)
-
     def finish(self) -> None:
         seconds = f"in {time.monotonic() - self._started:.1f} s"
         self._console.out(f"{self._name}: {'  '.join(['100%', *self._figures, seconds])}")
 
 
 class Reporter:
-    def __init__(self, stream: TextIO | None = None) -> None:
+    def __init__(self, stream: TextIO | None = None, log_path: str = os.devnull) -> None:
         self._console = Console(file=stream or sys.stderr, highlight=False)
+        self.log_path = log_path
+
+    def log(self, detail: object) -> None:
+        """A full disk must not hide the failure that is being logged."""
+        with suppress(OSError), open(self.log_path, "a", encoding="utf-8", errors="replace") as log:
+            print(detail, file=log)
 
     def say(self, message: str) -> None:
         self._console.out(message)
@@ -91,16 +96,31 @@ def log_path(folder: Location, name: str) -> str:
 
 
 @contextmanager
-def chatter_to(path: str) -> Iterator[Reporter]:
-    """Send all output of this process and its children to a log, except the reporter's."""
+def as_the_program() -> Iterator[None]:
+    """The command line owns its standard streams. A library leaves its caller's alone."""
+    token = _OWNS_STREAMS.set(True)
+    try:
+        yield
+    finally:
+        _OWNS_STREAMS.reset(token)
+
+
+def owns_streams() -> bool:
+    return _OWNS_STREAMS.get()
+
+
+@contextmanager
+def job_log(path: str) -> Iterator[Reporter]:
+    """In the command line, all output but the reporter's goes to the log, from children too."""
+    if not owns_streams():
+        yield Reporter(log_path=path)
+        return
     with ExitStack() as stack:
         log = stack.enter_context(open(path, "a", encoding="utf-8"))
         terminal = stack.enter_context(
             open(os.dup(2), "w", encoding="utf-8", errors="backslashreplace")
         )
-        stream = (
-            terminal if sys.stderr is sys.__stderr__ else sys.stderr
-        )  # notebooks have their own
+        stream = terminal if sys.stderr is sys.__stderr__ else sys.stderr
         for descriptor, python_stream in ((1, sys.stdout), (2, sys.stderr)):
             python_stream.flush()
             saved = os.dup(descriptor)
@@ -110,4 +130,4 @@ def chatter_to(path: str) -> Iterator[Reporter]:
             os.dup2(log.fileno(), descriptor)
         stack.enter_context(redirect_stdout(sys.__stdout__))
         stack.enter_context(redirect_stderr(sys.__stderr__))
-        yield Reporter(stream)
+        yield Reporter(stream, path)

@@ -1,31 +1,31 @@
 """Run the stages' tasks on Spark, with progress and readable failures."""
 
 import re
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from py4j.protocol import Py4JError
 from pyspark import RDD, SparkContext
 
 from wordgauss.errors import WordgaussError
-from wordgauss.system.progress import Stage
+from wordgauss.pipeline.engines.spark.session import ship_code, spark_context
+from wordgauss.system.progress import Reporter, Stage
 
 
 class SparkCluster:
     """Tasks pass NumPy and Arrow data whole: Spark schedules, shuffles and retries them."""
 
-    def __init__(self, context: SparkContext, stage: Stage, log: str) -> None:
-        self._context, self._stage, self._log = context, stage, log
+    def __init__(self, context: SparkContext, stage: Stage, reporter: Reporter) -> None:
+        self._context, self._stage, self._reporter = context, stage, reporter
 
     @property
     def cores(self) -> int:
         return self._context.defaultParallelism
 
     def say(self, message: str) -> None:
-        self._stage.say(message)
+        self._reporter.say(message)
 
     def map(self, tasks: Sequence[Any], work: Callable[[Any], Any]) -> list[Any]:
         return self.collect(self._context.parallelize(tasks, len(tasks)).map(work))
@@ -58,18 +58,18 @@ class SparkCluster:
         try:
             yield
         except Exception as error:
-            print(error, file=sys.__stderr__, flush=True)
+            self._reporter.log(error)
             raise WordgaussError(self._cause(str(error))) from error
         finally:
             done.set()
             watcher.join()
 
     def _cause(self, trace: str) -> str:
-        if ours := re.search(r"WordgaussError: (.*)", trace):
+        if ours := re.search(r"wordgauss\.errors\.\w+: (.*)", trace):
             return ours[1]
         causes = re.findall(r"^[\w.]*(?:Error|Exception): .*", trace, re.MULTILINE)
         cause = causes[0] if causes else " ".join(trace.splitlines()[:2])
-        return f"a Spark job failed: {cause[:300]}; see {self._log}"
+        return f"a Spark job failed: {cause[:300]}; see {self._reporter.log_path}"
 
     def _watch(self, done: threading.Event) -> None:
         tracker = self._context.statusTracker()
@@ -80,3 +80,13 @@ class SparkCluster:
                 shares = [s.numCompletedTasks / s.numTasks for s in steps if s and s.numTasks]
                 if shares:
                     self._stage.update(sum(shares) / len(shares))
+
+
+@contextmanager
+def on_spark(master: str | None, reporter: Reporter) -> Iterator[Callable[[Stage], SparkCluster]]:
+    """Gives a cluster for each stage."""
+    with ExitStack() as stack:
+        with reporter.stage("starting Spark"):
+            context = stack.enter_context(spark_context(master, reporter.log_path))
+            ship_code(context)
+        yield lambda stage: SparkCluster(context, stage, reporter)

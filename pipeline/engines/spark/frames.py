@@ -3,21 +3,34 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
-from wordgauss.pipeline.stages.contract import Job
+from wordgauss.pipeline.stages.contract import Job, Tokenized
 from wordgauss.pipeline.stages.tokenize import combined, write_parts
-from wordgauss.text.readers import as_text
+from wordgauss.text.readers.columns import as_text, column_position
 
 if TYPE_CHECKING:
     from wordgauss.pipeline.engines.spark.cluster import SparkCluster
 
 
-def run(cluster: "SparkCluster", job: Job, column: DataFrame) -> dict[str, Any]:
+def text_of(frame: DataFrame, column: str | None) -> DataFrame:
+    name = column or (frame.columns[0] if len(frame.columns) == 1 else "text")
+    column_position("the DataFrame", name, frame.columns)
+    return frame.select(sql.col("`{}`".format(name.replace("`", "``"))).alias("text"))
+
+
+def digest(text: DataFrame) -> list[int | None]:
+    """A DataFrame has no file to date it, so its content tells a rerun whether it has changed."""
+    [row] = text.select(sql.count("text"), sql.sum(sql.xxhash64("text") % 2**31)).collect()
+    return list(row)
+
+
+def run(cluster: "SparkCluster", job: Job, column: DataFrame) -> Tokenized:
     def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         task = TaskContext.get()
         assert task is not None

@@ -19,6 +19,7 @@ from pathlib import Path
 from py4j.protocol import Py4JError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
+from pyspark.java_gateway import launch_gateway
 
 import wordgauss.pipeline
 from wordgauss.errors import WordgaussError
@@ -83,7 +84,7 @@ def ship_code(context: SparkContext) -> None:
 
 
 @contextmanager
-def spark_context(master: str | None) -> Iterator[SparkContext]:
+def spark_context(master: str | None, log: str = os.devnull) -> Iterator[SparkContext]:
     """The caller's running Spark, the one that spark-submit set up, or a new one."""
     if SparkContext._active_spark_context is not None:
         yield SparkContext._active_spark_context
@@ -104,7 +105,11 @@ def spark_context(master: str | None) -> Iterator[SparkContext]:
         if threading.current_thread() is threading.main_thread():  # PySpark replaces the handler
             stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
         try:
-            context = SparkContext(conf=configuration.setIfMissing("spark.app.name", "wordgauss"))
+            configuration.setIfMissing("spark.app.name", "wordgauss")
+            with open(log, "ab") as file:  # or Java would print to the caller's streams
+                streams = {"stdout": file, "stderr": file}
+                gateway = SparkContext._gateway or launch_gateway(configuration, streams)
+            context = SparkContext(conf=configuration, gateway=gateway)
         except (Py4JError, PySparkException) as error:
             cause = " ".join(str(error).splitlines()[:2])
             raise WordgaussError(f"Spark did not start on {master}: {cause}") from error

@@ -10,13 +10,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import Runtime
 from wordgauss.system.environment import core_count, variables
-from wordgauss.system.progress import Reporter
+from wordgauss.system.progress import Reporter, owns_streams
 from wordgauss.system.scratch import scratch_folder
 from wordgauss.training.devices import local_device
 
@@ -51,6 +52,11 @@ def _reload_credentials() -> None:
 
         Config.initialize("")  # first, or a thread that is still closing asks for the dropped token
         AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _logging() -> dict[str, Any]:
+    """Ray prints to this process's streams, which lead to our log only in the command."""
+    return {} if owns_streams() else {"log_to_driver": False, "logging_level": "ERROR"}
 
 
 def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> None:
@@ -89,6 +95,7 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
             object_store_memory=_OBJECT_STORE_BYTES,
             runtime_env={"env_vars": real_home},
             _temp_dir=home,
+            **_logging(),
         )
 
 
@@ -107,9 +114,8 @@ def _join(address: str, stack: ExitStack) -> None:
             host, _, port = address.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         stack.callback(ray.shutdown)
-        ray.init(
-            address, runtime_env={"env_vars": {k: v for k, v in _QUIET.items() if "TRAIN" in k}}
-        )
+        for_workers = {name: value for name, value in _QUIET.items() if "TRAIN" in name}
+        ray.init(address, runtime_env={"env_vars": for_workers}, **_logging())
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise WordgaussError(f"cannot join Ray at {address}: {str(error)[:400]}") from error
 

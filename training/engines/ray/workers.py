@@ -24,7 +24,7 @@ from wordgauss.system.progress import Reporter
 from wordgauss.training.capacity import check_memory
 from wordgauss.training.devices import gpu_fault
 from wordgauss.training.engines.ray.gloo import NodeNetworkConfig
-from wordgauss.training.engines.ray.nodes import Say, check_nodes, find_room, why_not_running
+from wordgauss.training.engines.ray.nodes import check_nodes, find_room, why_not_running
 from wordgauss.training.engines.ray.placement import Placement
 from wordgauss.training.loop import Metrics, run_worker
 from wordgauss.training.plan import Plan, Worker
@@ -85,7 +85,7 @@ def trainer_for(
     return ray.train.torch.TorchTrainer(
         _work,
         train_loop_config={"plan": plan, "mailbox": mailbox, **config},
-        scaling_config=ray.train.ScalingConfig(
+        scaling_config=ray.train.ScalingConfig(  # type: ignore[call-arg]
             num_workers=placement.workers,
             use_gpu=placement.use_gpu,
             resources_per_worker=placement.bundle,
@@ -95,7 +95,7 @@ def trainer_for(
         run_config=ray.train.RunConfig(
             name="wordgauss-" + uuid.uuid4().hex[:8],
             storage_path=notes,
-            failure_config=ray.train.FailureConfig(MAX_FAILURES, controller_failure_limit=tries),
+            failure_config=ray.train.FailureConfig(MAX_FAILURES, controller_failure_limit=tries),  # type: ignore[call-arg]
         ),
     )
 
@@ -131,7 +131,7 @@ def _letters(
 
 
 def _follow(
-    letters: Iterator[tuple[str, Any]], update: Callable[[Metrics], None], say: Say
+    letters: Iterator[tuple[str, Any]], update: Callable[[Metrics], None], reporter: Reporter
 ) -> None:
     starts, said = 0, set()
     for kind, content in letters:
@@ -141,15 +141,15 @@ def _follow(
             update(content)
         elif kind == "message" and content not in said:
             said.add(content)
-            say(content)
+            reporter.say(content)
         elif kind == "started":
-            print("worker started:", content, flush=True)
+            reporter.log(f"worker started: {content}")
             starts += content["rank"] == 0
             if content["rank"] == 0 and starts > 1:
-                say("a worker was lost; going on from the last checkpoint")
+                reporter.say("a worker was lost; going on from the last checkpoint")
 
 
-def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter, log: str) -> None:
+def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter) -> None:
     placement = find_room(plan.runtime, reporter.say)
     check_nodes(plan)
     if plan.own_energy and plan.own_energy.__module__ in sys.modules:  # workers may not have it
@@ -160,10 +160,12 @@ def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter
     with TemporaryDirectory(prefix="wordgauss-", ignore_cleanup_errors=True) as notes:
         try:
             fitting = _in_background(trainer_for(plan, placement, mailbox, notes).fit)
-            _follow(_letters(mailbox, fitting, placement, _patience(plan)), update, reporter.say)
+            _follow(_letters(mailbox, fitting, placement, _patience(plan)), update, reporter)
         finally:
-            ray.kill(mailbox.actor)  # workers that start after we gave up then fail at once
+            mailbox.shutdown(force=True)  # workers that start after we gave up then fail at once
     if error := fitting.exception():
-        print(error, file=sys.__stderr__, flush=True)
+        reporter.log(error)
         cause = str(error).strip().splitlines()[-1]
-        raise WordgaussError(f"training failed on Ray: {cause[:300]}; see {log}") from error
+        raise WordgaussError(
+            f"training failed on Ray: {cause[:300]}; see {reporter.log_path}"
+        ) from error

@@ -3,8 +3,9 @@
 It is compiled for one layout and energy, so every size below is a constant.
 
 A record fills slots: the word in slot 0, then its contexts, then its negatives. Each component of
-a slot, the target, meets every source: the word's components and, for L2, the slot's own. Numbers
-about these pairs are stored [source][target][slot], so that one vector covers several slots.
+a slot, the target, meets every source: the word's components and, for an energy with an `own`
+part, the slot's. Numbers about these pairs are stored [source][target][slot], so that one vector
+covers several slots.
 """
 
 from functools import cache
@@ -17,7 +18,7 @@ from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.training.kernels.cpu import simd
 from wordgauss.training.kernels.cpu.simd import at, inlined, load, on_stack, splat, store, total
 from wordgauss.training.kernels.layout import CACHE_LINE, LANES, Layout, round_up
-from wordgauss.training.kernels.terms import FUSED, with_names
+from wordgauss.training.kernels.terms import fused_form, with_names
 
 Pointer = Any
 f32 = np.float32
@@ -28,17 +29,18 @@ RATIOS_PER_LOG = 8 * LANES  # dimensions; the variance limits keep such a produc
 
 @cache
 def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
-    term = inlined(with_names(FUSED[energy].term, sqrt=simd.sqrt))
-    IS_L2, DIAGONAL = FUSED[energy].is_l2, layout.covariance == "diagonal"
+    formula, OWN, IS_LINEAR = fused_form(energy)
+    term = inlined(with_names(formula, sqrt=simd.sqrt))
+    MEETS_ITSELF, DIAGONAL = OWN != 0, layout.covariance == "diagonal"
     K, DIM, SPAN, WIDTH, TABLES = (
         layout.components, layout.dim, layout.span, layout.width, layout.tables,
     )  # fmt: skip
     VARIANCE, LOGIT = layout.variance, layout.logit
     MEAN_SQUARES, VARIANCE_SQUARES = layout.mean_squares, layout.variance_squares
     LOGIT_SQUARES, FRESH_SQUARES = layout.logit_squares, layout.fresh_squares
-    IS_MIXTURE, IS_LINKED = K > 1, K > 1 or IS_L2
+    IS_MIXTURE, IS_LINKED = K > 1, K > 1 or MEETS_ITSELF
     ROW, USED = K * WIDTH, HEADS + negatives
-    SLOTS, SOURCES = round_up(USED, LANES), 2 * K if IS_L2 else K
+    SLOTS, SOURCES = round_up(USED, LANES), 2 * K if MEETS_ITSELF else K
     COMPONENTS, PAIRS = K * SLOTS, SOURCES * K * SLOTS
 
     @inlined
@@ -130,34 +132,44 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                 store(weights, here, load(weights, here) / mass)
 
     @inlined
+    def log_sum(shares: Pointer, first: int, stop: int, factor: float) -> Any:
+        """log Σ exp over some pairs, which then hold `factor` times its derivative by each."""
+        peak, mass = splat(-3e38), splat(0)
+        for pair in range(first, stop, SLOTS):
+            peak = simd.maximum(peak, load(shares, pair))
+        for pair in range(first, stop, SLOTS):
+            overlap = simd.exp(load(shares, pair) - peak)
+            mass += overlap
+            store(shares, pair, overlap)
+        inverse = factor / mass
+        for pair in range(first, stop, SLOTS):
+            store(shares, pair, load(shares, pair) * inverse)
+        return peak + simd.log(mass)
+
+    @inlined
     def link(pairs: Pointer, log_weights: Pointer, energies: Pointer, shares: Pointer) -> None:
-        """Each slot's energy, and its derivative by each pair's."""
+        """Each slot's energy, and its derivative by each pair's.
+
+        A slot is both ends of its own pairs, which doubles their slope.
+        """
         for first in range(0, SLOTS, LANES):
-            peak, mass = splat(-3e38), splat(0)
             for s in range(SOURCES):
                 for b in range(K):
                     pair = (s * K + b) * SLOTS + first
                     weighted = load(pairs, pair) + source_lanes(log_weights, s, first)
                     weighted += load(log_weights, b * SLOTS + first)
                     store(shares, pair, weighted)
-                    peak = simd.maximum(peak, weighted)
-            for pair in range(first, PAIRS, SLOTS):
-                overlap = simd.exp(load(shares, pair) - (splat(0) if IS_L2 else peak))
-                if IS_L2:
-                    # A slot is both ends of its own pairs, which doubles their slope too.
-                    with_word = pair < K * COMPONENTS
-                    mass += overlap * (2 if with_word else -1)
-                    overlap *= 2 if with_word else -2
-                else:
-                    mass += overlap
-                store(shares, pair, overlap)
-            if IS_L2:
-                store(energies, first, mass)
-            else:
-                store(energies, first, peak + simd.log(mass))
-                inverse = 1 / mass
+            if IS_LINEAR:
+                energy = splat(0)
                 for pair in range(first, PAIRS, SLOTS):
-                    store(shares, pair, load(shares, pair) * inverse)
+                    overlap, with_word = simd.exp(load(shares, pair)), pair < K * COMPONENTS
+                    energy += overlap * (2.0 if with_word else OWN)
+                    store(shares, pair, overlap * (2.0 if with_word else 2 * OWN))
+            else:
+                energy = log_sum(shares, first, K * COMPONENTS, 1.0)
+                if MEETS_ITSELF:
+                    energy += OWN * log_sum(shares, K * COMPONENTS + first, PAIRS, 2 * OWN)
+            store(energies, first, energy)
 
     @inlined
     def rank(energies: Pointer, counts: Pointer, margin: float, pulls: Pointer) -> float:

@@ -10,7 +10,7 @@ from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.training.kernels import Objective, Records, chunks_of, records_in_flight
 from wordgauss.training.kernels.gpu.program import compiled_term, train_records
-from wordgauss.training.kernels.terms import FUSED
+from wordgauss.training.kernels.terms import fused_form
 
 CHUNK_RECORDS = 2**18
 MAX_BLOCK_FLOATS = 2**15
@@ -22,7 +22,8 @@ def constants_for(objective: Objective, negatives: int) -> dict[str, Any]:
     layout, ceiling = objective.layout, triton.next_power_of_2
     return {
         "TERM": compiled_term(objective.energy),
-        "IS_L2": FUSED[objective.energy].is_l2,
+        "OWN": fused_form(objective.energy).own,
+        "IS_LINEAR": fused_form(objective.energy).is_linear,
         "DIAGONAL": layout.covariance == "diagonal",
         "HEADS": 1 + CONTEXTS,
         "NEGATIVES": negatives,

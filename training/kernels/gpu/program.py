@@ -2,8 +2,8 @@
 
 A record is a [slots, dimensions] block: the word in slot 0, then its contexts, then its negatives.
 As in the CPU loop, each component of a slot, the target, meets every source: the word's components
-and, for L2, the slot's own. Numbers about those pairs are a [slots, sources, targets] block.
-Updates are atomic, so records that share a word lose nothing.
+and, for an energy with an `own` part, the slot's. Numbers about those pairs are a
+[slots, sources, targets] block. Updates are atomic, so records that share a word lose nothing.
 """
 
 from functools import cache
@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import triton
 import triton.language as tl
 
-from wordgauss.training.kernels.terms import FUSED, with_names
+from wordgauss.training.kernels.terms import fused_form, with_names
 
 Block: TypeAlias = tl.tensor
 
@@ -24,7 +24,7 @@ def _sqrt(x: Block) -> Block:
 
 @cache
 def compiled_term(energy: str) -> Any:
-    return triton.jit(with_names(FUSED[energy].term, tl=tl, sqrt=_sqrt, Value=Block))
+    return triton.jit(with_names(fused_form(energy).term, tl=tl, sqrt=_sqrt, Value=Block))
 
 
 @triton.jit
@@ -86,21 +86,31 @@ def _column(block: Block, index: Block, wanted: Block) -> Block:
     return tl.sum(tl.where(index == wanted, block, 0.0), 1, keep_dims=True)
 
 
+@triton.jit
+def _log_sum(terms: Block, wanted: Block) -> Block:
+    """log Σ exp over each slot's `wanted` terms, and its derivative by each term."""
+    terms = tl.where(wanted, terms, -1e30)
+    peak = tl.max(terms, 1, keep_dims=True)
+    mass = tl.sum(tl.exp(terms - peak), 1, keep_dims=True)
+    return peak + tl.log(mass), tl.exp(terms - peak) / mass
+
+
 @triton.jit(do_not_specialize=["heads", "negatives", "count"])
 def train_records(
     table: Block, heads: Block, negatives: Block, losses: Block, scratch: Block, count: Block,
     margin: Block, rate: Block, variance_rate: Block, weight_rate: Block, low: Block, high: Block,
-    TERM: tl.constexpr, IS_L2: tl.constexpr, DIAGONAL: tl.constexpr, HEADS: tl.constexpr,
+    TERM: tl.constexpr, OWN: tl.constexpr, IS_LINEAR: tl.constexpr,
+    DIAGONAL: tl.constexpr, HEADS: tl.constexpr,
     NEGATIVES: tl.constexpr, SLOTS: tl.constexpr, DIM: tl.constexpr, DIMS: tl.constexpr,
     K: tl.constexpr, KS: tl.constexpr, WIDTH: tl.constexpr, TABLES: tl.constexpr,
     VARIANCE: tl.constexpr, LOGIT: tl.constexpr, MEAN_SQUARES: tl.constexpr,
     VARIANCE_SQUARES: tl.constexpr, LOGIT_SQUARES: tl.constexpr, FRESH_SQUARES: tl.constexpr,
 ) -> None:  # fmt: skip
     """SLOTS, DIMS and KS are the slots, DIM and K rounded up to powers of two."""
-    SOURCES: tl.constexpr = 2 * K if IS_L2 else K
+    SOURCES: tl.constexpr = 2 * K if OWN != 0 else K
     slot, dims = tl.arange(0, SLOTS)[:, None], tl.arange(0, DIMS)[None, :]
     across, component = tl.arange(0, SLOTS)[None, :], tl.arange(0, KS)[None, :]
-    pair = tl.arange(0, 2 * KS * KS if IS_L2 else KS * KS)[None, :]
+    pair = tl.arange(0, 2 * KS * KS if OWN != 0 else KS * KS)[None, :]
     pair_source, pair_target = pair // K, pair % K
     is_word, is_head = slot == 0, slot < HEADS
     variance_columns = dims if DIAGONAL else tl.zeros([1, 1], tl.int32)
@@ -140,14 +150,15 @@ def train_records(
                     )
                     term += _column(log_weights, component, b)
                 terms = tl.where(pair == s * K + b, term, terms)
-        if IS_L2:
+        if IS_LINEAR:
             overlaps = tl.where(used, tl.exp(tl.minimum(terms, 80.0)), 0.0)
-            energies = tl.sum(tl.where(pair_source < K, 2.0, -1.0) * overlaps, 1, keep_dims=True)
-            shares = tl.where(pair_source < K, 2.0, -2.0) * overlaps
+            energies = tl.sum(tl.where(pair_source < K, 2.0, OWN) * overlaps, 1, keep_dims=True)
+            shares = tl.where(pair_source < K, 2.0, 2 * OWN) * overlaps
         else:
-            peak = tl.max(terms, 1, keep_dims=True)
-            mass = tl.sum(tl.exp(terms - peak), 1, keep_dims=True)
-            energies, shares = peak + tl.log(mass), tl.exp(terms - peak) / mass
+            energies, shares = _log_sum(terms, pair_source < K)
+            if OWN != 0:
+                own_energies, own_shares = _log_sum(terms, pair_source >= K)
+                energies, shares = energies + OWN * own_energies, shares + 2 * OWN * own_shares
 
         # Contexts run down the block and negatives across it.
         shortfall = margin - energies + tl.trans(energies)

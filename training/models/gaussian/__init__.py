@@ -1,1 +1,100 @@
 """word2gauss, word2gm and elliptical: distributions trained by a ranking loss."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from wordgauss.energies import definition_of, is_users_own
+from wordgauss.energies.definition import EnergyDefinition
+from wordgauss.errors import WordgaussError
+from wordgauss.settings import TrainSettings
+from wordgauss.training.models.definition import DATA_PARALLEL, Counts, ModelDefinition
+from wordgauss.training.models.gaussian.defaults import GaussianSettings, resolve
+
+if TYPE_CHECKING:
+    from wordgauss.training.plan import Learner, Plan, Worker
+
+
+def _worker_bytes(plan: "Plan[GaussianSettings]") -> int:
+    replicas = 1 if plan.runtime.workers == 1 else 2  # merging needs the last agreed table
+    return 4 * replicas * math.prod(plan.settings.objective.layout.shape(plan.words))
+
+
+def _learner(plan: "Plan[GaussianSettings]", worker: "Worker") -> "Learner":
+    from wordgauss.training.models.gaussian.learner import DistributionLearner
+
+    return DistributionLearner(plan, worker)
+
+
+def _idle_options(settings: GaussianSettings) -> tuple[str, ...]:
+    is_idle = {
+        "weight_rate": settings.components == 1,
+        "variance_rate": settings.variance_range == 1 and settings.covariance != "full",
+        "energy_file": not is_users_own(settings.energy),
+    }
+    return tuple(name for name in is_idle if is_idle[name])
+
+
+def _define(
+    name: str,
+    summary: str,
+    *,
+    energy: str,
+    components: int = 1,
+    is_gaussian: bool = True,
+    studied_with: Callable[[EnergyDefinition], bool],
+) -> ModelDefinition[GaussianSettings]:
+    def checked(given: TrainSettings, counts: Counts) -> GaussianSettings:
+        chosen = definition_of(str(given.energy))
+        if components > 1 and not chosen.for_mixtures:
+            raise WordgaussError(
+                f"--energy {chosen.name} has no closed form between mixtures; "
+                f"for a divergence that has one, train {name} with --energy l2"
+            )
+        if chosen.needs_gaussians and not is_gaussian:
+            raise WordgaussError(
+                f"--energy {chosen.name} holds only for Gaussians; {name} takes {energy}"
+            )
+        if components == 1 and given.components != 1:
+            raise WordgaussError(f"--components needs --model {WORD2GM.name}")
+        return resolve(given, chosen)
+
+    return ModelDefinition(
+        name=name,
+        summary=summary,
+        settings=GaussianSettings,
+        defaults={"energy": energy, "components": components, "covariance": "spherical"},
+        resolve=checked,
+        parts=lambda s: ("vocab", "samples") + ("cooccurrence",) * (s.breadth == "information"),
+        worker_bytes=_worker_bytes,
+        learner=_learner,
+        runtime_options=DATA_PARALLEL | {"kernel", "cache_mb", "merges"},
+        idle_options=_idle_options,
+        studied_with=studied_with,
+    )
+
+
+def _is_for_any_family(energy: EnergyDefinition) -> bool:
+    return not (energy.needs_gaussians or is_users_own(energy.name))
+
+
+WORD2GAUSS = _define(
+    "word2gauss",
+    "a Gaussian",
+    energy="el",
+    studied_with=lambda energy: not _is_for_any_family(energy),
+)
+WORD2GM = _define(
+    "word2gm",
+    "a mixture of Gaussians, one for each sense",
+    energy="el",
+    components=2,
+    studied_with=lambda energy: energy.for_mixtures is not None,
+)
+ELLIPTICAL = _define(
+    "elliptical",
+    "a location and a scale, in any elliptical family",
+    energy="w2",
+    is_gaussian=False,
+    studied_with=_is_for_any_family,
+)

@@ -9,7 +9,7 @@ import torch
 from wordgauss.formats.model_files import CONTEXT_EMBEDDINGS, EMBEDDINGS, embedding_table
 from wordgauss.training.kernels.choice import make_kernel
 from wordgauss.training.kernels.table import density_of, new_table
-from wordgauss.training.models.gaussian.defaults import mean_rate_of, objective_of, start_of
+from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.models.gaussian.feed import Feed
 from wordgauss.training.models.gaussian.information import with_information_variances
 from wordgauss.training.models.gaussian.merge import Merger, default_merges, schedule_for
@@ -19,11 +19,11 @@ from wordgauss.training.plan import Plan, State, Worker
 
 
 class DistributionLearner:
-    def __init__(self, plan: Plan, worker: Worker) -> None:
+    def __init__(self, plan: Plan[GaussianSettings], worker: Worker) -> None:
         self._plan, self._worker = plan, worker
         settings, dataset = plan.settings, plan.dataset
-        self.objective = objective = objective_of(settings)
-        self._records = dataset.counts["records"]
+        self.objective = objective = settings.objective
+        self.epochs, self._records = settings.epochs, dataset.counts["records"]
         merges = plan.runtime.merges or default_merges(settings.energy, worker.peers)
         self._schedule = schedule_for(
             self._records, plan.words, settings.epochs, worker.peers, merges
@@ -35,7 +35,7 @@ class DistributionLearner:
         self.kernel_name = self.kernel.name
         readers = 1 + worker.threads // 4 if worker.device.type == "cpu" else worker.threads
         self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers)
-        table = new_table(objective.layout, plan.words, start_of(settings), settings.seed)
+        table = new_table(objective.layout, plan.words, settings.start, settings.seed)
         self._warm_start = WarmStart(plan) if settings.init_from else None
         if self._warm_start:
             self._warm_start.fill(table)
@@ -66,7 +66,7 @@ class DistributionLearner:
             cursor, before = self._cursor, self.fraction
             self._cursor = replace(cursor, step=cursor.step + 1)
             remaining = 1 - (before + self.fraction) / 2
-            rate = mean_rate_of(self._plan.settings) * remaining
+            rate = self._plan.settings.mean_rate * remaining
             due, upcoming = cursor.due(rank), cursor.ahead(rank)
             if cursor.epoch + 1 < self._plan.settings.epochs:
                 upcoming += self._start_of_epoch(cursor.epoch + 1).ahead(rank)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 
+from wordgauss.energies import definition_of
 from wordgauss.training.kernels import Objective
 from wordgauss.training.plan import Worker
 
@@ -28,8 +29,8 @@ class Schedule(NamedTuple):
 
 
 def default_merges(energy: str, workers: int) -> float:
-    """Merges of the whole table in a run. The other energies lose a point or two with el's."""
-    return (10 if energy == "el" else 28) * math.sqrt(workers)
+    """Merges of the whole table in a run."""
+    return definition_of(energy).tuning.merges * math.sqrt(workers)
 
 
 def schedule_for(records: int, words: int, epochs: int, workers: int, merges: float) -> Schedule:
@@ -89,7 +90,7 @@ class Merger:
         squares = slice(layout.mean_squares, layout.fresh_squares)
         summed_squares = agreed[..., squares] + change[..., squares]
         share = share_of_change(agreed[..., layout.mean_squares].contiguous(), added, touches, pull)
-        if energy == "l2":  # its variances settle at once, so more than their mean overshoots
+        if definition_of(energy).variances_settle:  # so more than their mean overshoots
             change[..., variances] /= (touches * share)[..., None]
         agreed.addcmul_(change, share[..., None])
         agreed[..., squares] = summed_squares

@@ -18,10 +18,12 @@ from wordgauss.formats.model_files import (
     finished_model,
     read_embeddings,
     read_record,
+    refuse_damage,
 )
 from wordgauss.settings import TrainSettings, flag
 from wordgauss.training.kernels.table import set_density
-from wordgauss.training.models.gaussian.defaults import objective_of
+from wordgauss.training.models import MODELS
+from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.plan import Plan
 
 _SHAPE = ("model", "energy", "covariance", "dim", "components", "separate_contexts")
@@ -32,8 +34,9 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
     """The earlier model's shape, which must stay, and its other settings as defaults."""
     folder = finished_model(str(settings.init_from))
     record = read_record(folder)
+    refuse_damage(folder)
     before: dict[str, Any] = record["settings"]
-    if before["model"] in ("nnlm", "lsa"):
+    if "init_from" not in MODELS[before["model"]].options:
         raise WordgaussError(
             f"--init-from takes a distribution model; {folder} is {before['model']}"
         )
@@ -52,9 +55,9 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
 
 
 class WarmStart:
-    def __init__(self, plan: Plan) -> None:
-        self._layout = objective_of(plan.settings).layout
-        folder = finished_model(plan.settings.init_from)
+    def __init__(self, plan: Plan[GaussianSettings]) -> None:
+        self._layout = plan.settings.objective.layout
+        folder = finished_model(str(plan.settings.init_from))
         names = [EMBEDDINGS, CONTEXT_EMBEDDINGS][: self._layout.tables]
         self._tables = [read_embeddings(folder / name) for name in names]
         self._counts = self._tables[0]["count"].to_numpy()

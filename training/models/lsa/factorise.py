@@ -1,6 +1,5 @@
 """LSA, the point baseline: a truncated SVD of the positive pointwise mutual information."""
 
-import time
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import EMBEDDINGS, embedding_table
 from wordgauss.training.models.association import pointwise_information, word_totals
-from wordgauss.training.plan import Plan
-from wordgauss.training.write_model import write_model
+from wordgauss.training.models.definition import Resolved
+from wordgauss.training.plan import Plan, State
 
 
 def positive_pmi(dataset: Dataset) -> Any:
@@ -43,9 +42,29 @@ def factorise(matrix: Any, dim: int, seed: int) -> np.ndarray:
     return np.pad(vectors[:, order] * np.sqrt(abs(values[order])), ((0, 0), (0, dim - len(order))))
 
 
-def run(plan: Plan) -> None:
-    started = time.monotonic()
-    means = factorise(positive_pmi(plan.dataset), plan.settings.dim, plan.settings.seed)
-    facts = {"losses": [], "train_seconds": time.monotonic() - started}
-    table = embedding_table(plan.dataset.vocabulary(), {"means": means[:, None]}, plan.metadata())
-    write_model(plan, {EMBEDDINGS: table}, facts)
+class Factoriser:
+    """A learner whose one round is the whole job."""
+
+    kernel_name, epochs = "scipy", 1
+
+    def __init__(self, plan: Plan[Resolved]) -> None:
+        self._plan, self.epoch, self.fraction = plan, 0, 0.0
+
+    def train_round(self) -> tuple[float, int]:
+        settings = self._plan.settings
+        self._means = factorise(positive_pmi(self._plan.dataset), settings.dim, settings.seed)
+        self.epoch, self.fraction = 1, 1.0
+        return 0.0, 0
+
+    def state(self) -> State:
+        return State({}, {})
+
+    def restore(self, state: State) -> None:
+        """There is nothing between its start and its end."""
+
+    def export(self) -> dict[str, Any]:
+        plan, arrays = self._plan, {"means": self._means[:, None]}
+        return {EMBEDDINGS: embedding_table(plan.dataset.vocabulary(), arrays, plan.metadata())}
+
+    def close(self) -> None:
+        pass

@@ -17,6 +17,7 @@ from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import flat_ids, read_shard
 from wordgauss.formats.model_files import EMBEDDINGS, NETWORK, embedding_table
 from wordgauss.query.language import NETWORK_VERSION, Predictions
+from wordgauss.training.models.nnlm import NetworkSettings
 from wordgauss.training.models.nnlm.network import Candidates, Network
 from wordgauss.training.plan import Plan, State, Worker
 
@@ -34,7 +35,7 @@ def class_counts(plan: Plan) -> np.ndarray:
     return np.append(counts, [totals["tokens"] - counts.sum(), totals["lines"]]).clip(min=1)
 
 
-def uses_bfloat16(settings: Any, device: torch.device) -> bool:
+def uses_bfloat16(settings: NetworkSettings, device: torch.device) -> bool:
     """Whether products are in mixed precision. A device that emulates it would be slower."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
@@ -45,8 +46,9 @@ def uses_bfloat16(settings: Any, device: torch.device) -> bool:
 class LanguageLearner:
     kernel_name = "torch"
 
-    def __init__(self, plan: Plan, worker: Worker) -> None:
+    def __init__(self, plan: Plan[NetworkSettings], worker: Worker) -> None:
         self._plan, self._worker, self._settings = plan, worker, plan.settings
+        self.epochs = plan.settings.epochs
         torch.set_num_threads(worker.threads)
         settings, counts, device = plan.settings, class_counts(plan), worker.device
         self._classes = classes = len(counts)

@@ -1,0 +1,26 @@
+"""The commands, put together."""
+
+from cyclopts import App, Parameter
+
+from wordgauss.cli import jobs, queries, reports
+from wordgauss.cli.catalogue import catalogue
+from wordgauss.cli.config import stored_options
+from wordgauss.cli.doctor import doctor
+from wordgauss.version import __version__
+
+
+def build_app() -> App:
+    app = App(
+        name="wordgauss",
+        help="Learn words as probability distributions, and query them.",
+        version=__version__,
+        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+        config=stored_options,
+        result_action="return_value",
+    )
+    commands: list = [*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS, doctor]
+    for position, command in enumerate(commands):
+        app.command(command, sort_key=position)
+    for name in ("run", "train", "compare"):
+        app[name].help_epilogue = catalogue()
+    return app

@@ -1,0 +1,74 @@
+"""All that there is to know about one energy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from wordgauss.energies.density import Array, Density
+
+Energy = Callable[[Density, Density], Array]
+Value = Any  # a vector in Numba, a block in Triton
+
+
+class Fused(NamedTuple):
+    """An energy and its slopes in closed form, as arithmetic that both fused kernels compile.
+
+    `term(square, word, context, dims)` describes `dims` dimensions over which two Gaussians each
+    keep one variance: all of them if spherical, one at a time if diagonal. `square` is the squared
+    distance between the means there. It returns (rest, ratio, by_square, by_word, by_context). The
+    pair's value is rest + dims/2 * log(ratio), so that a kernel can multiply ratios and take one
+    logarithm. The last three are its derivatives by `square` and by each variance.
+
+    Let S(f, g) sum exp(value) over two mixtures' pairs of components, by their weights. The energy
+    is log S(w, c) + own * log S(c, c), or the same with no logarithms and 2 S(w, c) if `is_linear`.
+    A term in S(w, w) would cancel in the loss.
+    """
+
+    term: Callable[..., Value]
+    own: float = 0.0
+    is_linear: bool = False
+
+
+class Tuning(NamedTuple):
+    """What works for an energy at 50 dimensions. Lengths are in starting deviations.
+
+    docs/models.md gives the reasons for the values.
+    """
+
+    margin: float
+    rate: float = 0.6
+    variance_rate: float = 0.1
+    spread: float = 0.3
+    squares: float = 0.1
+    variance: float = 1.0
+    weight_rate: float = 0.1
+    split: float = 1.0
+    jitter: float = 0.0
+    merges: int = 28  # of the whole table in a run, times the root of the number of workers
+
+
+class VarianceLimits(NamedTuple):
+    lowest_start: float = 0.0
+    highest_start: float = float("inf")
+    usual_range: float = 4.0
+    widest_range: float = float("inf")
+
+
+def _wider_margin(tuning: Tuning, components: int) -> Tuning:
+    return tuning._replace(margin=1.0)  # room for senses to part
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnergyDefinition:
+    name: str
+    summary: str
+    formula: Energy
+    tuning: Tuning
+    fused: Fused | None = None
+    # The tuning for mixtures; None if the formula has no closed form between them.
+    for_mixtures: Callable[[Tuning, int], Tuning] | None = _wider_margin
+    needs_gaussians: bool = True  # or it holds in any elliptical family
+    scale: Callable[[float, int], float] = lambda variance, dim: 1.0  # of its values, at the start
+    variance_limits: Callable[[int], VarianceLimits] = lambda dim: VarianceLimits()
+    variances_settle: bool = False  # at once, so that replicas' changes must not add up
+    order: Energy | None = None  # ranks neighbours as the formula does, where that underflows

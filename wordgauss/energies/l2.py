@@ -1,0 +1,46 @@
+"""The L2 divergence. Its values overflow or vanish unless variances stay near 1/(4π)."""
+
+import math
+
+import numpy as np
+
+from wordgauss.energies.definition import EnergyDefinition, Fused, Tuning, VarianceLimits
+from wordgauss.energies.density import Array, Density, library
+from wordgauss.energies.el import log_overlap, overlap_term
+
+UNIT_OVERLAP_VARIANCE = 1 / (4 * math.pi)  # where ∫ f f = 1 in any dimension
+_MAX_OVERLAP_SCALE = 10
+
+
+def negative_l2(f: Density, g: Density) -> Array:
+    """-∫ (f - g)² = 2 ∫ f g - ∫ f f - ∫ g g."""
+    exp = library(f.means).exp
+    return 2 * exp(log_overlap(f, g)) - (exp(log_overlap(f, f)) + exp(log_overlap(g, g)))
+
+
+def _order(f: Density, g: Density) -> np.ndarray:
+    """L2 less f's own overlap, and in units of it, which in many dimensions underflows."""
+    scale = log_overlap(f, f)
+    between, within = (np.exp((log_overlap(h, g) - scale).clip(max=700)) for h in (f, g))
+    return 2 * between - within
+
+
+def _variance_limits(dim: int) -> VarianceLimits:
+    factor = min(_MAX_OVERLAP_SCALE ** (2 / dim), 10)
+    starts = UNIT_OVERLAP_VARIANCE / factor, UNIT_OVERLAP_VARIANCE * factor
+    return VarianceLimits(*starts, min(4.0, math.exp(10 / dim)), math.exp(40 / dim))
+
+
+DEFINITION = EnergyDefinition(
+    name="l2",
+    summary="the L2 divergence",
+    formula=negative_l2,
+    fused=Fused(overlap_term, own=-1.0, is_linear=True),
+    tuning=Tuning(margin=0.2, variance_rate=0.05, squares=1, variance=UNIT_OVERLAP_VARIANCE),
+    # Each component feels only its weight's share of a gradient.
+    for_mixtures=lambda tuning, k: tuning._replace(squares=tuning.squares / k**2),
+    scale=lambda variance, dim: (variance / UNIT_OVERLAP_VARIANCE) ** (-dim / 2),
+    variance_limits=_variance_limits,
+    variances_settle=True,
+    order=_order,
+)

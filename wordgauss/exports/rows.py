@@ -1,0 +1,42 @@
+"""A model as lines of keys and vectors."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from wordgauss.exports.target import writing
+from wordgauss.formats.storage import Location
+from wordgauss.query.model import Model
+
+_BLOCK_WORDS = 4096
+HEAD_BYTES = 2**17  # holds a header and the longest row
+
+
+def _blocks(model: Model) -> Iterator[list[tuple[str, int, np.ndarray]]]:
+    """Each component's key, count and mean. A mixture's keys are word#0, word#1 and so on."""
+    means, counts = model.distributions.means, model.vocabulary.counts
+    suffixes = [f"#{k}" for k in range(means.shape[1])] if means.shape[1] > 1 else [""]
+    for start in range(0, len(model), _BLOCK_WORDS):
+        yield [
+            (model.index_to_key[row] + suffix, counts[row], means[row, component])
+            for row in range(start, min(start + _BLOCK_WORDS, len(model)))
+            for component, suffix in enumerate(suffixes)
+        ]
+
+
+def numbers(mean: np.ndarray, separator: str) -> str:
+    return separator.join([f"{value:.9g}" for value in mean.tolist()])  # 9 digits keep a float32
+
+
+def write_rows(model: Model, out: Location, header: str, line: Callable[..., bytes]) -> None:
+    with writing(out) as file:
+        file.write(header.encode())
+        for block in _blocks(model):
+            file.write(b"".join([line(*entry) for entry in block]))
+
+
+def are_numbers(cells: list[bytes]) -> bool:
+    try:
+        return bool([float(cell) for cell in cells])
+    except ValueError:
+        return False

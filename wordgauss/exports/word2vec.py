@@ -1,0 +1,36 @@
+"""word2vec's text and binary formats."""
+
+import re
+from typing import IO
+
+import numpy as np
+
+from wordgauss.exports.rows import HEAD_BYTES, are_numbers, numbers, write_rows
+from wordgauss.formats.storage import Location
+from wordgauss.query.model import Model
+
+_HEADER = re.compile(rb"(\d+) (\d+)\r?\n")
+
+
+def write(model: Model, out: Location, binary: bool) -> None:
+    def line(key: str, _: int, mean: np.ndarray) -> bytes:
+        values = mean.astype("<f4").tobytes() if binary else numbers(mean, " ").encode()
+        return key.encode() + b" " + values + b"\n"
+
+    write_rows(
+        model, out, f"{len(model) * model.distributions.components} {model.vector_size}\n", line
+    )
+
+
+def recognises(file: IO[bytes], binary: bool) -> bool:
+    head = file.read(HEAD_BYTES)
+    if not (header := _HEADER.match(head)):
+        return False
+    dim, rows = int(header[2]), head[header.end() :]
+    cells = rows.partition(b"\n")[0].split()
+    is_text = len(cells) > dim and are_numbers(cells[-dim:])
+    if not binary:
+        return is_text
+    vector = rows.partition(b" ")[2][: 4 * dim]
+    is_prose = not re.search(rb"[\0-\x08\x0e-\x1f\x7f-\xff]", rows)
+    return not is_text and not is_prose and len(vector) == 4 * dim

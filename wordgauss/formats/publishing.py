@@ -1,0 +1,142 @@
+"""The one way in which a folder of files is finished, reused and replaced.
+
+An output is finished once its record is written. A replacement is first made whole in `_next/`,
+record and all. Then the old record is deleted, which sends readers to `_next/`; the files are
+copied up; and the new record is written. At every moment a reader finds one whole result, and no
+step needs a rename, which object stores lack.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from pyarrow import fs
+
+from wordgauss.errors import DamagedRecordError, WordgaussError
+from wordgauss.formats.recipes import refuse_changes
+from wordgauss.formats.storage import PARTIAL, Location
+
+NEXT = "_next"  # Spark and pyarrow ignore names that start with an underscore
+_SIDE_BY_SIDE = 8  # requests to a store
+
+
+def finished_in(folder: Location, record: str) -> Location | None:
+    """Where the whole result of `folder` is, if it has one."""
+    return next((at for at in (folder, folder / NEXT) if (at / record).is_written()), None)
+
+
+def first_damaged(files: Iterable[tuple[Location, int]]) -> str | None:
+    """Name the first file that has not the CRC-32 beside it."""
+
+    def fault(file: Location, crc32: int) -> str | None:
+        try:
+            return None if file.checksum() == crc32 else f"{file} is damaged: its checksum differs"
+        except FileNotFoundError:
+            return f"{file} is missing"
+
+    with ThreadPoolExecutor(_SIDE_BY_SIDE) as pool:
+        return next(filter(None, pool.map(lambda pair: fault(*pair), files)), None)
+
+
+def _files_in(place: Location) -> list[fs.FileInfo]:
+    found = place.entries(recursive=True) if place.is_folder() else [place.info()]
+    return [entry for entry in found if entry.is_file and not entry.base_name.startswith(PARTIAL)]
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Location
+    record: str
+    parts: Collection[str]  # the other files and folders of a finished result
+
+    @property
+    def _next(self) -> Location:
+        return self.folder / NEXT
+
+    def refuse_foreign(self, scratch: Collection[str] = (), proof: Collection[str] = ()) -> None:
+        """Never replace files that wordgauss did not write, whatever the flags.
+
+        The job also writes the names in `scratch`, and a file in `proof` shows that it has begun.
+        """
+        if self.folder.exists() and not self.folder.is_folder():
+            raise WordgaussError(f"{self.folder} is a file; --out takes a folder")
+        ours = {self.record, NEXT, *self.parts, *scratch}
+        there = [self.folder / e.base_name for e in self.folder.entries() if e.base_name in ours]
+        for file in (self.folder / name for name in (self.record, f"{NEXT}/{self.record}", *proof)):
+            text = file.read().to_pybytes() if there and file.is_written() else b""
+            if b'"format_version"' in text or b'"wordgauss":' in text:  # damage may spare only one
+                return
+        for place in there:
+            if any(entry.size for entry in _files_in(place)):
+                raise WordgaussError(f"{place} was not written by wordgauss; choose another --out")
+
+    def is_current(
+        self,
+        changes: Callable[[Location], list[str]],
+        fault: Callable[[Location], str | None],
+        overwrite: bool,
+        say: Callable[[str], object],
+    ) -> bool:
+        """Whether the folder now holds the wanted result, whole. It ends an interrupted switch.
+
+        Of a finished result, `changes` says how its recipe differs, and `fault` what is damaged.
+        """
+        self.settle()
+        if (self.folder / self.record).is_written():
+            differences = self._differences(self.folder, changes)
+            if not overwrite:
+                refuse_changes(self.folder, differences)
+            if not differences:
+                if (damage := fault(self.folder)) is None:
+                    self._discard_next()
+                    return True
+                say(f"{damage}; making it again")
+        if (self._next / self.record).is_written():
+            if not self._differences(self._next, changes) and not fault(self._next):
+                self.publish(self._next)
+                return True
+            (self._next / self.record).delete()
+        return False
+
+    def _differences(self, place: Location, changes: Callable[[Location], list[str]]) -> list[str]:
+        try:
+            return changes(place)
+        except (DamagedRecordError, KeyError):
+            return [f"its {self.record} is damaged"]
+
+    def settle(self) -> None:
+        if finished_in(self.folder, self.record) == self._next:
+            self.publish(self._next)
+
+    def draft(self) -> Location:
+        """Where to write the parts and then the record: aside, if there is a result to keep."""
+        return self._next if (self.folder / self.record).is_written() else self.folder
+
+    def publish(self, draft: Location, signpost: bytes | None = None) -> None:
+        """Make a finished draft the result.
+
+        `signpost` stands in for the record meanwhile, for readers that do not know of `_next/`.
+        """
+        if draft == self.folder:
+            return
+        record = self.folder / self.record
+        if signpost is None:
+            record.delete()
+        else:
+            record.write(signpost)
+        for name in self.parts:
+            (self.folder / name).delete()
+
+        def copy_up(entry: fs.FileInfo) -> None:
+            inside = entry.path[len(draft.path) + 1 :]
+            (self.folder / inside).copy_from(draft / inside, entry.size)
+
+        with ThreadPoolExecutor(1 if draft.is_local else _SIDE_BY_SIDE) as pool:
+            list(pool.map(copy_up, [e for name in self.parts for e in _files_in(draft / name)]))
+        record.write((draft / self.record).read(), durable=True)
+        self._discard_next()
+
+    def _discard_next(self) -> None:
+        (self._next / self.record).delete()
+        self._next.delete()
+        self.folder.delete_partial_files()
