@@ -15,6 +15,9 @@ from wordgauss.energies import BUILT_IN, DEFINITIONS, ENERGIES, SINGLE_COMPONENT
 
 SHAPES = ["spherical", "diagonal", "full"]
 INTEGRALS = {
+    "cs": lambda f, g, cell: np.log(
+        np.exp(f + g).sum() / (np.exp(2 * f).sum() * np.exp(2 * g).sum()) ** 0.5
+    ),
     "el": lambda f, g, cell: np.log(np.exp(f + g).sum() * cell),
     "kl": lambda f, g, cell: -(np.exp(f) * (f - g)).sum() * cell,
     "l2": lambda f, g, cell: -((np.exp(f) - np.exp(g)) ** 2).sum() * cell,

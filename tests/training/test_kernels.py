@@ -32,6 +32,8 @@ CASES = [
     ("el", Layout(5, "diagonal", components=2, tables=2), 4),
     ("l2", Layout(17, "spherical", components=2, tables=2), 5),
     ("l2", Layout(5, "diagonal", components=3), 5),
+    ("cs", Layout(6, "spherical"), 5),
+    ("cs", Layout(5, "diagonal", components=3), 2),
 ]
 # Sizes that people train at, up to the largest block: with CASES, every number of warps.
 LAUNCHED = [("el", Layout(dim, "spherical"), 5) for dim in (100, 200, 300, 2048)]

@@ -32,6 +32,7 @@ def trained(dataset, folder, runtime=LOCAL, **options):
     [
         {"dim": 13},
         {"dim": 7, "energy": "l2"},
+        {"dim": 6, "energy": "cs"},
         {"dim": 16, "energy": "kl", "covariance": "diagonal"},
         {"dim": 11, "model": "elliptical"},
         {"dim": 9, "model": "word2gm", "components": 5},
@@ -120,6 +121,7 @@ def test_the_entailment_preset_widens_a_general_word_that_is_not_frequent(cli, s
 def test_a_users_own_energy_trains(dataset, tmp_path):
     example = str(ROOT / "docs" / "cauchy_schwarz.py")
     model = trained(dataset, tmp_path, energy="cs", energy_file=example, dim=8, epochs=1)
+    assert model.record["kernel"] == "torch"  # the file's own cs, not the built-in one
     assert topic_purity(model) > 0.95
     assert model.energy("bank", "bank") == pytest.approx(0, abs=1e-9)
 

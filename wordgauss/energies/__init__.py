@@ -7,7 +7,7 @@ import os
 import runpy
 from collections.abc import Callable
 
-from wordgauss.energies import el, kl, l2, w2
+from wordgauss.energies import cs, el, kl, l2, w2
 from wordgauss.energies.definition import Energy, EnergyDefinition
 from wordgauss.energies.density import Array, Density
 from wordgauss.energies.el import log_overlap
@@ -27,7 +27,7 @@ __all__ = [
     "register_energy",
 ]
 
-DEFINITIONS = {module.DEFINITION.name: module.DEFINITION for module in (el, l2, kl, w2)}
+DEFINITIONS = {module.DEFINITION.name: module.DEFINITION for module in (el, l2, kl, w2, cs)}
 BUILT_IN = tuple(DEFINITIONS)
 ENERGIES: dict[str, Energy] = {name: known.formula for name, known in DEFINITIONS.items()}
 SINGLE_COMPONENT_ONLY = frozenset(name for name in BUILT_IN if not DEFINITIONS[name].for_mixtures)
