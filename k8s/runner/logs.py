@@ -11,7 +11,7 @@ from runner.kubectl import Kubectl, KubectlError, Object, name_of
 TAIL_LINES = 20
 # Java's and Ray's records, stack traces and start-up notices.
 _CHATTER = re.compile(
-    r"\t|\s*$|\d\d+[/-]\d\d[/-]\d\d |\{\"ts\"|\[\d{4}-|Caused by: |[\w.]+(Exception|Error)\b"
+    r"\t|[\s)]*$|\d\d+[/-]\d\d[/-]\d\d |\{\"ts\"|\[\d{4}-|Caused by: |[\w.]+(Exception|Error)\b"
     r"|WARNING: |Using Spark's |Setting (default|Spark) log|To adjust logging|\x1b|-{5}"
 )
 _REFUSED_POD = re.compile(r"KubernetesClientException: .*Message: (.*?)(?:\. Received status|$)")
