@@ -2,9 +2,12 @@
 
 import glob
 import re
+import shutil
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from pyarrow import fs
@@ -15,6 +18,7 @@ from wordgauss.text.pieces import Piece
 from wordgauss.text.readers import why_uneven, why_unsplittable
 from wordgauss.text.readers.lines import compression_of
 
+STANDARD_INPUT = ("-", "/dev/stdin")
 TASK_BYTES = 16 * 2**20
 COMPRESSION_RATIO = 3
 FILE_COST = 2**14  # opening a file costs about as much as reading this many bytes
@@ -28,12 +32,49 @@ class CorpusFile(NamedTuple):
     modified_ns: int | None
 
 
+class Spooled(NamedTuple):
+    """Text that could be read only once, and now lies in a temporary file."""
+
+    name: str
+    file: Location
+
+
 class Corpus(NamedTuple):
     files: list[CorpusFile]
     hidden: list[str]
+    spooled: Sequence[Spooled] = ()
 
     def fingerprint(self) -> dict[str, list[int | None]]:
-        return {str(file.location): [file.size, file.modified_ns] for file in self.files}
+        """A temporary file's name and time say nothing, so its content stands for it."""
+        marks = {str(file.location): [file.size, file.modified_ns] for file in self.files}
+        for name, file in self.spooled:
+            marks[name] = [marks.pop(str(file))[0], file.checksum()]
+        return marks
+
+    def text_bytes(self) -> int:
+        """Roughly."""
+        return sum(_cost(file, size) for file, size, _ in self.files)
+
+
+@contextmanager
+def corpus_of(
+    sources: Sequence[PathLike | Spooled], outputs: Iterable[Location]
+) -> Iterator[Corpus]:
+    with ExitStack() as stack:
+        if any(one in STANDARD_INPUT for one in sources):
+            file = (
+                Location(stack.enter_context(TemporaryDirectory(prefix="wordgauss-")))
+                / "standard input"
+            )
+            with file.create() as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            sources = [
+                *(one for one in sources if one not in STANDARD_INPUT),
+                Spooled(file.name, file),
+            ]
+        spooled = [one for one in sources if isinstance(one, Spooled)]
+        named = [one.file if isinstance(one, Spooled) else one for one in sources]
+        yield find_corpus(named, outputs)._replace(spooled=spooled)
 
 
 def _matches(pattern: Location) -> list[fs.FileInfo]:
@@ -107,7 +148,7 @@ def plan_tasks(corpus: Corpus, encoding: str) -> list[list[Piece]]:
 
 def holdups(corpus: Corpus, encoding: str, cores: int) -> Iterator[str]:
     """The files that one task will still be reading long after the rest are done."""
-    fair_share = sum(_cost(file, size) for file, size, _ in corpus.files) / cores
+    fair_share = corpus.text_bytes() / cores
     too_much = int(max(HOLDUP_SHARES * fair_share, HOLDUP_TASKS * TASK_BYTES))
     large = [file for file in corpus.files if _cost(file.location, file.size) > too_much]
     for file, size, _ in sorted(large, key=lambda file: -file.size)[:_HOLDUPS_NAMED]:

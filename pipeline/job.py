@@ -3,10 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wordgauss.errors import WordgaussError, require
@@ -15,13 +14,11 @@ from wordgauss.formats.publishing import NEXT, Output
 from wordgauss.formats.recipes import DatasetRecipe, dataset_changes, refuse_changes
 from wordgauss.formats.storage import LOCK, Location, PathLike, locked
 from wordgauss.formats.summary import dataset_summary
-from wordgauss.pipeline.corpus import find_corpus
-from wordgauss.pipeline.engines.in_process import in_process
+from wordgauss.pipeline.corpus import Spooled, corpus_of
+from wordgauss.pipeline.engines.choice import choose, spark
 from wordgauss.pipeline.stages import STAGES, Stage
-from wordgauss.pipeline.stages.contract import WORK, Cluster, Job
-from wordgauss.settings import PrepareSettings, StageName
-from wordgauss.system import progress
-from wordgauss.system.environment import core_count
+from wordgauss.pipeline.stages.contract import WORK, Engine, Job
+from wordgauss.settings import EngineName, PrepareSettings, StageName
 from wordgauss.system.progress import Reporter, job_log, log_path
 from wordgauss.version import __version__
 
@@ -32,8 +29,6 @@ LOG = "prepare.log"
 _RECIPE = "recipe.json"
 _FAILED = "failed.json"  # a run that stopped on bad input may be rerun with that put right
 
-Engine = Callable[[Reporter], AbstractContextManager[Callable[[progress.Stage], Cluster]]]
-
 
 class Source(NamedTuple):
     corpus: Any  # what the first of `stages` reads
@@ -41,14 +36,8 @@ class Source(NamedTuple):
     stages: Sequence[Stage] = STAGES
 
 
-def _spark(master: str | None) -> Engine:
-    from wordgauss.pipeline.engines.spark.cluster import on_spark
-
-    return partial(on_spark, master)
-
-
 def prepare(
-    corpus: PathLike | Sequence[PathLike],
+    corpus: PathLike | Sequence[PathLike | Spooled],
     out: PathLike | Location,
     settings: PrepareSettings | None = None,
     *,
@@ -56,18 +45,31 @@ def prepare(
     overwrite: bool = False,
     until: StageName = "samples",
     leave_out: Location | None = None,
-    engine: str = "spark",
+    engine: EngineName = "auto",
+    threads: int | None = None,
+    meanwhile: Callable[[Reporter], AbstractContextManager] = nullcontext,
 ) -> Dataset | None:
-    """Turn files, folders, globs or URIs into a dataset. Returns None if `until` stops it early."""
-    folder = Location.of(out)
+    """Turn files, folders, globs or URIs into a dataset. Returns None if `until` stops it early.
+
+    The name - stands for standard input. The stages, if any are needed, run inside `meanwhile`.
+    """
+    folder, settings = Location.of(out), settings or PrepareSettings()
     outputs = [folder / name for name in (*SCHEMAS, MANIFEST, WORK, NEXT, LOG, LOCK)]
     sources = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    found = find_corpus(sources, [*outputs, *filter(None, [leave_out])])
-    if found.hidden:
-        Reporter().say(f"left out {len(found.hidden)} hidden file(s), such as {found.hidden[0]}")
-    source = Source(found, found.fingerprint())
-    chosen = partial(in_process, core_count()) if engine == "local" else _spark(master)
-    return build(source, folder, settings or PrepareSettings(), chosen, overwrite, until)
+    with corpus_of(sources, [*outputs, *filter(None, [leave_out])]) as found:
+        if found.hidden:
+            Reporter().say(
+                f"left out {len(found.hidden)} hidden file(s), such as {found.hidden[0]}"
+            )
+
+        @contextmanager
+        def chosen(reporter: Reporter) -> Iterator[Any]:
+            start, why = choose(engine, master, found.text_bytes(), settings, threads)
+            reporter.say(why)
+            with start(reporter) as cluster_for, meanwhile(reporter):
+                yield cluster_for
+
+        return build(Source(found, found.fingerprint()), folder, settings, chosen, overwrite, until)
 
 
 def prepare_dataframe(
@@ -84,7 +86,7 @@ def prepare_dataframe(
     text = frames.text_of(frame, settings.text_column)
     stages = (STAGES[0]._replace(run=frames.run), *STAGES[1:])
     source = Source(text, {"the DataFrame": frames.digest(text)}, stages)
-    dataset = build(source, Location.of(out), settings, _spark(None), overwrite)
+    dataset = build(source, Location.of(out), settings, spark(None), overwrite)
     assert dataset is not None
     return dataset
 

@@ -29,12 +29,12 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def dataset(spark, corpus, tmp_path_factory):
+def dataset(corpus, tmp_path_factory):
     """The folder of the topic corpus's dataset."""
     from wordgauss.pipeline import prepare
 
     folder = tmp_path_factory.mktemp("dataset")
-    prepare(corpus, folder, PrepareSettings(subsample=0))
+    prepare(corpus, folder, PrepareSettings(subsample=0), engine="local")
     return folder
 
 

@@ -10,9 +10,9 @@ from support import ROOT, random_model, run, stored
 
 from wordgauss import PRESETS, Runtime
 from wordgauss.cli.app import build_app
-from wordgauss.cli.jobs import RunSettings
 from wordgauss.system import progress
 from wordgauss.system.progress import Reporter
+from wordgauss.whole_job import RunSettings
 
 
 def parsed(*arguments):
@@ -136,8 +136,11 @@ import wordgauss.__main__
     )
     report = run(*bare, "doctor").stdout
     assert all(f'pip install ".[{extra}]"' in report for extra in ("spark", "train", "ray"))
-    for command, extra in (("train", "ray"), ("prepare", "spark")):
-        done = run(*bare, command, tmp_path, "--out", tmp_path / "out", check=False)
+    for command, extra in (("train", "ray"), ("train", "train"), ("prepare", "spark")):
+        engine = "--engine", "auto" if extra == "train" else extra
+        done = run(
+            *bare, command, ROOT / "LICENSE", "--out", tmp_path / "out", *engine, check=False
+        )
         assert done.returncode == 1 and f'pip install ".[{extra}]"' in done.stderr
         assert len(done.stderr.splitlines()) == 1
 

@@ -26,7 +26,7 @@ def commands(code):
     ]
 
 
-def test_the_demo_and_then_the_guide_run(spark, cli, tmp_path, monkeypatch):
+def test_the_demo_and_then_the_guide_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     neighbours = dict(
         line.split(maxsplit=1) for line in run(*WORDGAUSS, "demo", timeout=600).stdout.splitlines()

@@ -16,6 +16,8 @@ FORBIDDEN = {
 EXCEPTIONS = {
     "wordgauss/cli/jobs.py": {"wordgauss.pipeline", "wordgauss.training"},
     "training/engines/ray/": {"ray"},
+    "wordgauss/whole_job.py": {"wordgauss.pipeline", "wordgauss.training"},
+    "wordgauss/fitting.py": {"wordgauss.pipeline"},
     "wordgauss/cli/catalogue.py": {"wordgauss.training"},
     "wordgauss/cli/doctor.py": HEAVY,
 }

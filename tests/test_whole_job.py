@@ -39,7 +39,20 @@ def test_a_stopped_run_leaves_no_process_and_resumes_on_other_workers(corpus, tm
     workers = 2 if stop == signal.SIGINT else 1
     first = subprocess.Popen(
         list(
-            map(str, [*command, "--workers", workers, "--checkpoint-seconds", 0, "--device", "cpu"])
+            map(
+                str,
+                [
+                    *command,
+                    "--workers",
+                    workers,
+                    "--checkpoint-seconds",
+                    0,
+                    "--device",
+                    "cpu",
+                    "--engine",
+                    "ray",
+                ],
+            )
         ),
         env={**os.environ, mark: "1", "HOME": str(home), "SPT_NOENV": "1"},
         stderr=subprocess.PIPE,

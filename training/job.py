@@ -1,6 +1,7 @@
 """Train a model: check everything, pick up an earlier run, and hand over to an engine."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -8,13 +9,12 @@ from wordgauss.energies import ENERGIES, is_users_own
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import (
-    MODEL_FILES,
     MODEL_RECORD,
     damage_in,
-    finished_model,
+    model_output,
     read_record,
 )
-from wordgauss.formats.publishing import NEXT, Output
+from wordgauss.formats.publishing import NEXT, finished_in
 from wordgauss.formats.recipes import ModelRecipe, model_changes, refuse_changes
 from wordgauss.formats.storage import Location, PathLike, locked
 from wordgauss.query.model import Model, load
@@ -25,10 +25,15 @@ from wordgauss.training.capacity import check_memory
 from wordgauss.training.checkpoint import CHECKPOINTS
 from wordgauss.training.devices import local_device
 from wordgauss.training.engines.local import run_here
-from wordgauss.training.engines.ray.connection import address_of, has_connection, ray_cluster
+from wordgauss.training.engines.ray.connection import (
+    address_of,
+    has_connection,
+    ray_cluster,
+    wants_ray,
+)
 from wordgauss.training.kernels.choice import kernel_name
 from wordgauss.training.loop import Metrics
-from wordgauss.training.metrics import METRICS, TENSORBOARD, MetricsLog
+from wordgauss.training.metrics import MetricsLog
 from wordgauss.training.models import MODELS
 from wordgauss.training.models.definition import Resolved
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
@@ -40,7 +45,7 @@ _STARTED = f"{CHECKPOINTS}/started.json"
 
 
 def _uses_ray(settings: Resolved, runtime: Runtime) -> bool:
-    return runtime.engine == "ray" and MODELS[settings.model].uses_workers
+    return wants_ray(runtime) and MODELS[settings.model].uses_workers
 
 
 def _is_on_this_machine(settings: Resolved, runtime: Runtime) -> bool:
@@ -72,7 +77,8 @@ def _recipe(dataset: Dataset, options: TrainSettings) -> ModelRecipe:
             Path(options.energy_file).read_bytes()
         ).hexdigest()
     if options.init_from:
-        earlier = read_record(finished_model(options.init_from))
+        start = Location.of(options.init_from)
+        earlier = read_record(start) if start.is_folder() else start.checksum()
         sources["--init-from"] = hashlib.sha256(repr(earlier).encode()).hexdigest()
     return {
         "settings": asdict(options),
@@ -91,6 +97,19 @@ def plan_for(dataset: Dataset, out: Location, given: TrainSettings, runtime: Run
     return Plan(dataset, out, settings, runtime, _recipe(dataset, options), own_energy)
 
 
+def _as_begun(plan: Plan, given: TrainSettings) -> Plan:
+    """The plan under the old defaults, if that is how the output was begun."""
+    older = plan.model.with_old_defaults(given)
+    if older != given:
+        with suppress(WordgaussError, KeyError):  # damage is reported later, with its remedy
+            finished = finished_in(plan.out, MODEL_RECORD)
+            begun = checkpoint.read_pointer(plan.out) or (finished and read_record(finished))
+            if begun and model_changes(begun, plan.recipe):
+                earlier = plan_for(plan.dataset, plan.out, older, plan.runtime)
+                return plan if model_changes(begun, earlier.recipe) else earlier
+    return plan
+
+
 def train(
     dataset: PathLike | Location | Dataset,
     out: PathLike | Location,
@@ -105,8 +124,9 @@ def train(
     plan = plan_for(data, folder, given, runtime or Runtime())
     for warning in ignored(given, plan.settings, plan.runtime):
         say(f"warning: {warning}")
-    output = Output(folder, MODEL_RECORD, (*MODEL_FILES, METRICS, TENSORBOARD))
+    output = model_output(folder)
     output.refuse_foreign([CHECKPOINTS], [_STARTED])
+    plan = _as_begun(plan, given)
 
     def changes(finished: Location) -> list[str]:
         return model_changes(read_record(finished), plan.recipe)
@@ -151,6 +171,8 @@ def _run(plan: Plan, overwrite: bool) -> None:
     (plan.out / _STARTED).write_json({"format_version": checkpoint.FORMAT_VERSION})
     metrics = MetricsLog(plan.draft or plan.out, is_resumed)
     with job_log(log_path(plan.out, LOG)) as reporter:
+        if plan.model.uses_workers and runtime.engine == "auto" and not wants_ray(runtime):
+            reporter.say("training in this process; --engine ray uses Ray")
         if is_resumed:
             reporter.say(f"resuming from the checkpoint in {plan.out}")
         with reporter.stage(f"training {settings.model}") as stage:

@@ -7,10 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from wordgauss.formats.model_files import METRICS, TENSORBOARD
 from wordgauss.formats.storage import Location
 
-METRICS = "metrics.jsonl"
-TENSORBOARD = "tensorboard"
 _SECONDS_BETWEEN_WRITES = 10
 _POINTS = 1000  # in a run, at most: object stores cannot append, so the file is rewritten
 

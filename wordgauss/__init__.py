@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from wordgauss.errors import UnknownWordError, WordgaussError
     from wordgauss.evaluation import evaluate
     from wordgauss.exports import export
+    from wordgauss.fitting import fit
     from wordgauss.plots import plot
     from wordgauss.query.model import Model, load
     from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings
@@ -26,6 +27,7 @@ __all__ = [
     "__version__",
     "evaluate",
     "export",
+    "fit",
     "load",
     "plot",
     "register_energy",
@@ -36,6 +38,7 @@ _HOMES = {
     "errors": ("UnknownWordError", "WordgaussError"),
     "evaluation": ("evaluate",),
     "exports": ("export",),
+    "fitting": ("fit",),
     "plots": ("plot",),
     "query.model": ("Model", "load"),
     "settings": ("PRESETS", "PrepareSettings", "Runtime", "TrainSettings"),

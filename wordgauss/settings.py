@@ -16,6 +16,7 @@ MAX_SEED = 2**63 - 1
 ModelName = Literal["word2gauss", "word2gm", "nnlm", "lsa", "elliptical"]
 Covariance = Literal["spherical", "diagonal", "full"]
 StageName = Literal["tokenize", "vocab", "tokens", "cooccurrence", "samples"]
+EngineName = Literal["auto", "local", "ray", "spark"]
 Settings = TypeVar("Settings")
 
 
@@ -66,8 +67,8 @@ class PrepareSettings:
     """Negative samples in each record."""
     negative_power: float = 0.5
     """Negatives are drawn in proportion to a word's count raised to this power."""
-    tokenizer: Literal["unicode", "whitespace", "japanese"] = "unicode"
-    """unicode normalises and lower-cases; whitespace keeps tokens as written."""
+    tokenizer: Literal["unicode", "whitespace", "japanese", "none"] = "unicode"
+    """unicode normalises and lower-cases; whitespace only cuts; none keeps lists as they are."""
     encoding: str = "utf-8"
     """The encoding of the text files."""
     skip_undecodable: bool = False
@@ -114,7 +115,7 @@ class TrainSettings:
     separate_contexts: bool | None = None
     """Learn a second table for words in their role as contexts."""
     epochs: int | None = None
-    """Passes over the samples."""
+    """Passes over the samples. By default, a smaller corpus gets more."""
     margin: float | None = None
     """The margin of the ranking loss."""
     rate: float | None = None
@@ -138,7 +139,7 @@ class TrainSettings:
     batch_size: int | None = None
     """Predictions in each nnlm step, over all workers. Default: up to 2,048."""
     init_from: str | None = None
-    """Go on from this model: its words start where they are, and new words are added."""
+    """Go on from this model or file of vectors: its words start there, and new words are added."""
     seed: int = 0
     """The seed of every random choice."""
 
@@ -171,8 +172,8 @@ class Runtime:
     """Threads in each worker. Default: the cores, shared out among the workers."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """auto picks CUDA where there is a GPU."""
-    engine: Literal["ray", "local"] = "ray"
-    """local runs the same loop in this process, without Ray."""
+    engine: EngineName = "auto"
+    """local runs in this process; ray or spark uses Spark and Ray. auto: local, if the job fits."""
     address: str | None = None
     """The Ray cluster to train on. Default: RAY_ADDRESS, or else a private local Ray."""
     kernel: Literal["auto", "numba", "triton", "torch"] = "auto"

@@ -1,8 +1,9 @@
 """What every stage is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,9 @@ import pyarrow as pa
 from wordgauss.formats.dataset import Shard, read_shard
 from wordgauss.formats.storage import Location
 from wordgauss.settings import PrepareSettings
+
+if TYPE_CHECKING:  # executors lack the progress bar's library
+    from wordgauss.system.progress import Reporter, Stage
 
 WORK = "_work"  # Spark and pyarrow ignore names that start with an underscore
 
@@ -33,6 +37,9 @@ class Cluster(Protocol):
         gather: Callable[[int, Iterator[Any]], Any],
     ) -> list[Any]:
         """`scatter` yields (bucket, value); `gather` gets a bucket's values, in any order."""
+
+
+Engine = Callable[["Reporter"], AbstractContextManager[Callable[["Stage"], Cluster]]]
 
 
 class Part(TypedDict):

@@ -24,6 +24,8 @@ BATCH_PAIRS = 2**23
 BUCKET_PAIRS = 6 * 2**20
 TASK_TOKENS = 2**22
 _MAX_TASKS_PER_SHARD = 16  # each reads the whole shard, which is large only for a huge line
+TINY_CORPUS = 1000  # words
+_LEAST_THRESHOLD = 0.1  # below this, even a word seen once would mostly be dropped
 _SUBSAMPLING = 1
 
 
@@ -78,6 +80,9 @@ def window_pairs(
 def run(cluster: Cluster, job: Job, vocabulary: Counted, tokens: Encoded) -> Paired:
     window, subsample = job.settings.window, job.settings.subsample
     counts = job.vocabulary_column(vocabulary, "count").to_numpy()
+    if counts.sum() < TINY_CORPUS and 0 < subsample * counts.sum() < _LEAST_THRESHOLD:
+        cluster.say("--subsample would leave almost nothing of so few words, so all are kept")
+        subsample = 0
     packing = Packing(len(counts))
     starts = packing.as_word(bucket_starts(counts * keep_chances(counts, subsample), window))
 

@@ -18,11 +18,13 @@ from wordgauss.pipeline.stages.contract import (
 )
 from wordgauss.text.pieces import Piece, fetched_ahead
 from wordgauss.text.readers import read_units
-from wordgauss.text.tokenizers import Tokens, tokenize
+from wordgauss.text.tokenizers import Tokens, tokenize_units
 
 BATCH_CHARACTERS = 2**22
 PART_CHARACTERS = 2**24
 _SPACE = re.compile(r"\s")
+
+Unit = str | list[str]
 
 
 def _slices(line: str) -> Iterator[str]:
@@ -34,20 +36,21 @@ def _slices(line: str) -> Iterator[str]:
     yield line[start:]
 
 
-def _tokenize_part(lines: list[str], tokenizer: str) -> Tokens:
+def _tokenize_part(lines: list[Unit], tokenizer: str) -> Tokens:
     slices_per_line, lengths, encoded = [], [], []
-    batch: list[str] = []
+    batch: list[Unit] = []
     size = 0
 
     def flush() -> None:
-        tokens = tokenize(pa.array(batch, pa.large_string()), tokenizer)
+        tokens = tokenize_units(batch, tokenizer)
         encoded.append(pa.DictionaryArray.from_arrays(tokens.indices, tokens.words))
         lengths.append(tokens.line_lengths)
         batch.clear()
 
     for line in lines:
         slices_per_line.append(0)
-        for piece in _slices(line) if len(line) > BATCH_CHARACTERS else (line,):
+        is_long = len(line) > BATCH_CHARACTERS and isinstance(line, str)
+        for piece in _slices(str(line)) if is_long else (line,):
             slices_per_line[-1] += 1
             batch.append(piece)
             size += len(piece)
@@ -61,15 +64,18 @@ def _tokenize_part(lines: list[str], tokenizer: str) -> Tokens:
     return Tokens(whole.dictionary, whole.indices.to_numpy(), line_lengths[line_lengths > 0])
 
 
-def _groups(units: Iterable[str | None], tally: Counter[str]) -> Iterator[list[str]]:
-    lines: list[str] = []
+def _groups(
+    units: Iterable[Unit | None], tally: Counter[str], as_given: bool
+) -> Iterator[list[Unit]]:
+    lines: list[Unit] = []
     size = 0
     for text in units:
         if text is None:
             tally["rows_without_text"] += 1
             continue
-        lines.append(text)
-        size += len(text) + 16  # very short lines cost more than their characters
+        joined = text if isinstance(text, str) else " ".join(text)
+        lines.append(text if as_given else joined)
+        size += len(joined) + 16  # very short lines cost more than their characters
         if size >= PART_CHARACTERS:
             yield lines
             lines, size = [], 0
@@ -77,9 +83,11 @@ def _groups(units: Iterable[str | None], tally: Counter[str]) -> Iterator[list[s
         yield lines
 
 
-def write_parts(job: Job, task: int, units: Iterable[str | None], tally: Counter[str]) -> Tokenized:
+def write_parts(
+    job: Job, task: int, units: Iterable[Unit | None], tally: Counter[str]
+) -> Tokenized:
     parts: list[Part] = []
-    for number, lines in enumerate(_groups(units, tally)):
+    for number, lines in enumerate(_groups(units, tally, job.settings.tokenizer == "none")):
         words, indices, line_lengths = _tokenize_part(lines, job.settings.tokenizer)
         tally["lines"] += len(line_lengths)
         tally["lines_without_words"] += len(lines) - len(line_lengths)

@@ -58,6 +58,8 @@ def test_the_whole_job_runs_resumes_and_loads_by_uri(
         "s3a://words/data",
         "--subsample",
         0,
+        "--engine",
+        "spark",
         env=env,
     )
     assert (
@@ -66,7 +68,9 @@ def test_the_whole_job_runs_resumes_and_loads_by_uri(
     )
 
     train = *WORDGAUSS, "train", "s3://words/data", "--dim", 13, "--threads", 1, "--device", "cpu"
-    first = start(*train, "--out", "s3://words/model", "--checkpoint-seconds", 0, env=env)
+    first = start(
+        *train, "--out", "s3://words/model", "--checkpoint-seconds", 0, "--engine", "ray", env=env
+    )
     wait_for(
         lambda: bucket.get_file_info("words/model/checkpoints/latest.json").is_file or first.poll(),
         240,
@@ -80,6 +84,13 @@ def test_the_whole_job_runs_resumes_and_loads_by_uri(
     check += "assert a.to_arrow().equals(b.to_arrow())"
     run(sys.executable, "-c", check, "s3://words/model", scratch / "unbroken", env=env)
 
+    replace = *train, "--out", "s3://words/model", "--epochs", 1, "--overwrite"
+    assert (
+        "--epochs 1 "
+        in run(*WORDGAUSS, "info", run(*replace, env=env).stderr.split()[-1], env=env).stdout
+    )
+    assert not bucket.get_file_info(fs.FileSelector("words/model/_next", allow_not_found=True))
+
     objects = [
         entry.path
         for entry in bucket.get_file_info(fs.FileSelector("words", recursive=True))
@@ -89,7 +100,7 @@ def test_the_whole_job_runs_resumes_and_loads_by_uri(
     contents = [bucket.open_input_file(path).read() for path in objects] + [
         log.read_bytes() for log in logs
     ]
-    assert len(logs) == 3 and not any(
+    assert len(logs) == 4 and not any(
         KEY.encode() in text or SECRET.encode() in text for text in contents
     )
 

@@ -189,7 +189,7 @@ def test_one_core_without_a_system_java_gives_the_same_dataset(spark, corpus, tm
     assert part(tmp_path / "other", "samples") != part(tmp_path / "two", "samples")
 
 
-def test_a_messy_folder_gives_the_clean_files_dataset(dataset, tmp_path, capsys):
+def test_a_messy_folder_gives_the_clean_files_dataset(spark, dataset, tmp_path, capsys):
     lines, folder = topic_lines(), tmp_path / "my corpus"
     (folder / "b [1]" / "deep").mkdir(parents=True)
     (folder / "_a: first.txt").write_text("\ufeff" + "\r\n\r\n".join(lines[:500]).upper())

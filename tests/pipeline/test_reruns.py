@@ -101,3 +101,17 @@ def test_a_users_own_files_are_never_replaced(refusal, corpus, tmp_path):
 def test_two_runs_cannot_share_a_folder(refusal, corpus, tmp_path):
     with locked(Location.of(tmp_path)):
         assert "another run" in refusal("prepare", corpus, "--out", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("first", "then"), [("local", "spark"), ("spark", "local"), ("auto", "auto")]
+)
+def test_either_engine_goes_on_from_the_other_to_the_same_bytes(
+    corpus, dataset, tmp_path, capsys, first, then
+):
+    prepare(corpus, tmp_path, PrepareSettings(subsample=0), until="tokens", engine=first)
+    prepare(corpus, tmp_path, PrepareSettings(subsample=0), engine=then)
+    printed = capsys.readouterr().err
+    assert printed.count("already done") == 3  # and with this session, auto means Spark
+    assert printed.count("on Spark") == 1 + (first == "auto")
+    assert manifest(tmp_path)["shards"] == manifest(dataset)["shards"]

@@ -35,7 +35,7 @@ def streams(size):
     ids=["json-lines", "parquet", "bzip2"],
 )
 def test_one_file_is_many_tasks_and_the_same_tables(
-    dataset, tmp_path, monkeypatch, capsys, name, content, task_bytes
+    spark, dataset, tmp_path, monkeypatch, capsys, name, content, task_bytes
 ):
     monkeypatch.setattr(corpus, "TASK_BYTES", task_bytes)
     (tmp_path / name).write_bytes(content)

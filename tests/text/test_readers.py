@@ -31,6 +31,7 @@ def read(tmp_path, name, content, **options):
     (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
     tally, settings = Counter(), PrepareSettings(**{"text_column": "body", **options})
     units = list(read_units(Piece.whole(Location.of(tmp_path / name)), settings, tally))
+    units = [" ".join(unit) if isinstance(unit, list) else unit for unit in units]
     return [unit and unit.strip() for unit in units if unit is None or unit.strip()], tally
 
 

@@ -12,7 +12,7 @@ import torch
 
 from wordgauss.energies import DEFINITIONS
 from wordgauss.training.kernels import Objective, Records, Start
-from wordgauss.training.kernels.cpu import NumbaKernel
+from wordgauss.training.kernels.cpu import NumbaKernel, machine_code
 from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.reference import TorchKernel
 from wordgauss.training.kernels.table import new_table
@@ -225,8 +225,8 @@ def test_the_loss_keeps_counting_past_the_reach_of_float32():
 
 def test_the_cpu_loop_uses_vector_instructions():
     objective, _ = problem("el", Layout(13, "spherical"))
-    loop = NumbaKernel(objective, 5)._loop
-    assembly = loop.inspect_asm(loop.signatures[0])
+    module = machine_code.loop_module(objective.layout, "el", 5)
+    assembly = machine_code.target_machine().emit_assembly(module)
     assert re.search(r"vfn?madd\d+ps.*[yz]mm|mulps|fml[as].*\.4s", assembly)
     assert re.search("prefetch|prfm", assembly)
 

@@ -256,7 +256,7 @@ def test_a_finished_model_gives_way_only_to_overwrite(cli, refusal, dataset, tmp
     cli(*command)
     written = (tmp_path / "embeddings.arrow").stat().st_mtime_ns
     cli(*command, "--threads", 1)
-    assert "--epochs was 5, now 2" in refusal(*command, "--epochs", 2)
+    assert "--epochs was 30, now 2" in refusal(*command, "--epochs", 2)
     assert (tmp_path / "embeddings.arrow").stat().st_mtime_ns == written
     cli(*command, "--epochs", 2, "--overwrite")
     assert "--epochs 2" in cli("info", tmp_path)

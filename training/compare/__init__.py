@@ -15,6 +15,7 @@ from wordgauss.system.progress import Reporter, job_log, log_path
 from wordgauss.training.compare import findings
 from wordgauss.training.compare.grid import variants_of
 from wordgauss.training.compare.markdown import markdown_table
+from wordgauss.training.engines.ray.connection import ray_cluster, wants_ray
 from wordgauss.training.job import check, train
 
 RESULTS, TABLE, REPORT = "results.json", "table.md", "report.html"
@@ -48,9 +49,7 @@ def compare(
     runs = []
     portraits: dict[str, list[findings.Portrait]] = {}
     with locked(folder), ExitStack() as stack:
-        if runtime.engine == "ray":  # one Ray for all the runs
-            from wordgauss.training.engines.ray.connection import ray_cluster
-
+        if wants_ray(runtime):  # one Ray for all the runs
             with job_log(log_path(folder, "compare.log")) as reporter:
                 stack.enter_context(ray_cluster(runtime, reporter))
         for name, variant in variants.items():
@@ -65,7 +64,7 @@ def compare(
                     {
                         "variant": name,
                         "seed": plan.seed,
-                        "epochs": plan.epochs or epochs_of[name],
+                        "epochs": model.record["settings"]["epochs"],
                         "is_whole": is_whole,
                         "train_seconds": model.record["train_seconds"],
                         "scores": {f: evaluate_list(model, rows) for f, rows in lists.items()},
@@ -77,8 +76,7 @@ def compare(
         results = {"format_version": FORMAT_VERSION, "runs": runs, **findings.summarise(portraits)}
         (folder / _STARTED).write_json({"format_version": FORMAT_VERSION})
         output.settle()
-        draft = output.draft()
-        (draft / RESULTS).delete()
+        draft = output.fresh_draft()
         (draft / TABLE).write(markdown_table(results).encode())
         (draft / REPORT).write(html_report(results).encode())
         (draft / RESULTS).write_json(results)

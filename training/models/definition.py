@@ -46,6 +46,8 @@ class ModelDefinition(Generic[Settings]):
     runtime_options: frozenset[str]  # those that it heeds
     idle_options: Callable[[Settings], tuple[str, ...]] = lambda settings: ()  # taken, to no effect
     studied_with: Callable[[EnergyDefinition], bool] = lambda energy: False  # by compare
+    # So that a command still resumes, or finds finished, what it began before a default changed.
+    with_old_defaults: Callable[[TrainSettings], TrainSettings] = lambda given: given
 
     @property
     def options(self) -> frozenset[str]:

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from types import FrameType
 from typing import NoReturn
@@ -28,16 +29,19 @@ def _is_importing(frame: FrameType | None) -> bool:
 def _run(arguments: Sequence[str] | None) -> None:
     from cyclopts import CycloptsError
 
-    from wordgauss.cli.app import build_app
+    from wordgauss.cli.app import build_app, with_standard_input
     from wordgauss.system.progress import as_the_program
 
     try:
         command, bound, _ = build_app().parse_args(
-            arguments, print_error=False, exit_on_error=False
+            with_standard_input(sys.argv[1:] if arguments is None else arguments),
+            print_error=False,
+            exit_on_error=False,
         )
     except CycloptsError as error:
         _fail(error, 2)
-    with as_the_program():
+    with as_the_program(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print("warning:", message, file=sys.stderr)
         command(*bound.args, **bound.kwargs)
     sys.stdout.flush()
 

@@ -1,5 +1,7 @@
 """The commands, put together."""
 
+from collections.abc import Sequence
+
 from cyclopts import App, Parameter
 
 from wordgauss.cli import jobs, queries, reports
@@ -24,3 +26,12 @@ def build_app() -> App:
     for name in ("run", "train", "compare"):
         app[name].help_epilogue = catalogue()
     return app
+
+
+def with_standard_input(arguments: Sequence[str]) -> list[str]:
+    """cyclopts would take a corpus named - for an option."""
+    takes_corpus = list(arguments[:1]) in (["run"], ["prepare"])
+    return [
+        "/dev/stdin" if takes_corpus and argument == "-" and before != "--out" else argument
+        for before, argument in zip(["", *arguments], arguments, strict=False)
+    ]

@@ -7,10 +7,17 @@ from cyclopts import Parameter
 
 from wordgauss.cli.demo import SETTINGS, WORDS, write_corpus
 from wordgauss.cli.printing import show
-from wordgauss.errors import WordgaussError, require
+from wordgauss.errors import require
 from wordgauss.formats.storage import Location
-from wordgauss.query.model import load
-from wordgauss.settings import Grid, PrepareSettings, Runtime, StageName, TrainSettings, subset
+from wordgauss.settings import (
+    EngineName,
+    Grid,
+    PrepareSettings,
+    Runtime,
+    StageName,
+    TrainSettings,
+)
+from wordgauss.whole_job import RunSettings, require_training, run_job
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,12 +35,7 @@ class Output:
 @dataclass(frozen=True, kw_only=True)
 class Spark:
     master: str | None = None
-    """The Spark master. Default: that of spark-submit, or else all local cores."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunSettings(TrainSettings, PrepareSettings):
-    """Both halves' settings, which share one --seed."""
+    """The Spark master. Naming one asks for Spark."""
 
 
 OutputFlags = Annotated[Output, Parameter(name="*", group="Output")]
@@ -42,29 +44,32 @@ RuntimeFlags = Annotated[Runtime | None, Parameter(name="*", group="Where it run
 _SETTINGS = Parameter(name="*", group="Settings")
 
 
-def _require_training(runtime: Runtime) -> None:
-    require("ray" if runtime.engine == "ray" else "train", "training")
-
-
 def prepare(
     *corpus: str,
     output: OutputFlags,
     settings: Annotated[PrepareSettings | None, _SETTINGS] = None,
     spark: SparkFlags = None,
+    engine: Annotated[EngineName, Parameter(group="Where it runs")] = "auto",
     until: StageName = "samples",
 ) -> None:
-    """Turn text into a dataset of Parquet shards, with Spark.
+    """Turn text into a dataset of Parquet shards.
 
     Args:
-        corpus: Files, folders, globs or URIs.
+        corpus: Files, folders, globs or URIs; - is standard input.
+        engine: local runs in this process, and spark on Spark. auto: local, if the job fits.
         until: Stop after this stage. The same command without it goes on from there.
     """
-    require("spark", "preparing a corpus")
     from wordgauss import pipeline
 
     master = spark.master if spark else None
     pipeline.prepare(
-        corpus, output.out, settings, master=master, overwrite=output.overwrite, until=until
+        corpus,
+        output.out,
+        settings,
+        master=master,
+        overwrite=output.overwrite,
+        until=until,
+        engine=engine,
     )
 
 
@@ -76,12 +81,12 @@ def train(
     settings: Annotated[TrainSettings | None, _SETTINGS] = None,
     runtime: RuntimeFlags = None,
 ) -> None:
-    """Train a model on a dataset, with Ray Train.
+    """Train a model on a dataset.
 
     Args:
         dataset: The folder or URI that prepare wrote.
     """
-    _require_training(runtime or Runtime())
+    require_training(runtime or Runtime())
     from wordgauss import training
 
     training.train(dataset, output.out, settings, runtime, overwrite=output.overwrite)
@@ -97,29 +102,10 @@ def run(
     """Prepare, then train: writes OUT/dataset and OUT/model.
 
     Args:
-        corpus: Files, folders, globs or URIs.
+        corpus: Files, folders, globs or URIs; - is standard input.
     """
-    settings, runtime = settings or RunSettings(), runtime or Runtime()
-    require("spark", "preparing a corpus")
-    _require_training(runtime)
-    from wordgauss import pipeline, training
-
-    train_settings = subset(TrainSettings, settings)
-    training.check(train_settings, runtime)  # before the long first half
-    out = Location.of(output.out)
-    if out.exists() and not out.is_folder():
-        raise WordgaussError(f"{out} is a file; --out takes a folder")
-    pipeline.prepare(
-        corpus,
-        out / "dataset",
-        subset(PrepareSettings, settings),
-        master=spark.master if spark else None,
-        overwrite=output.overwrite,
-        leave_out=out / "model",
-    )
-    training.train(
-        out / "dataset", out / "model", train_settings, runtime, overwrite=output.overwrite
-    )
+    where = runtime or Runtime(), spark.master if spark else None
+    run_job(corpus, Location.of(output.out), settings or RunSettings(), *where, output.overwrite)
 
 
 def compare(
@@ -137,7 +123,7 @@ def compare(
         dataset: The folder or URI that prepare wrote.
         files: Word lists, or folders of them.
     """
-    _require_training(runtime or Runtime())
+    require_training(runtime or Runtime())
     from wordgauss.training.compare import compare as compare_models
     from wordgauss.training.compare.markdown import markdown_table
 
@@ -148,15 +134,15 @@ def compare(
 
 
 def demo(*, out: str = "wordgauss-demo") -> None:
-    """Run the whole job on the English text that gensim ships, and show some neighbours.
+    """Run Spark and Ray on the English text that gensim ships, and show some neighbours.
 
     Args:
         out: The folder to write.
     """
     require("demo", "the demo")
     folder = Location.of(out)
-    run(str(write_corpus(folder)), output=Output(out=out), settings=RunSettings(**SETTINGS))
-    model = load(folder / "model")
+    corpus = [str(write_corpus(folder))]
+    model = run_job(corpus, folder, RunSettings(**SETTINGS), Runtime(engine="ray"), None, False)
     for word in WORDS:
         show(f"{word:6} {', '.join(near for near, _ in model.most_similar(word, topn=6))}")
 

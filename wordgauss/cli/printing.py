@@ -1,18 +1,17 @@
 """Results on standard output."""
 
 import json
+import re
 from typing import Any
 
-from wordgauss.query.model import Ranking
+from wordgauss.query.keyed_vectors import Ranking
+
+_CONTROL = re.compile("[\0-\t\v-\x1f\x7f-\x9f]")
 
 
-def show(text: str) -> None:
+def show(*cells: str) -> None:
     """A word may hold control characters, which must not reach the terminal."""
-    print(
-        "".join(
-            ascii(c)[1:-1] if c < " " and c != "\n" or "\x7f" <= c <= "\x9f" else c for c in text
-        )
-    )
+    print(*(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], cell) for cell in cells), sep="\t")
 
 
 def show_json(value: Any) -> None:

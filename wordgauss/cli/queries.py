@@ -6,9 +6,14 @@ from cyclopts import Parameter, validators
 
 from wordgauss.cli.printing import as_objects, show, show_json, show_ranking
 from wordgauss.energies import run_energy_file
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.storage import Location
 from wordgauss.query.model import load
+from wordgauss.text.readers import read_lines
 
-ModelPath = Annotated[str, Parameter(help="A model's folder or URI.")]
+ModelPath = Annotated[
+    str, Parameter(help="A model's folder or URI, or a file of other tools' vectors.")
+]
 Word = Annotated[str, Parameter(help="A word. It is normalised as the corpus was.")]
 Json = Annotated[bool, Parameter(help="Print JSON.", negative=())]
 EnergyFile = Annotated[str | None, Parameter(help="A Python file that registers your own energy.")]
@@ -17,24 +22,38 @@ Count = Annotated[int, Parameter(help="How many words.", validator=validators.Nu
 
 def neighbors(
     model: ModelPath,
-    word: Word,
     /,
-    *,
+    *words: Word,
+    file: str | None = None,
     topn: Count = 10,
     metric: str = "cosine",
     energy_file: EnergyFile = None,
     restrict_vocab: int | None = None,
     json: Json = False,
 ) -> None:
-    """Print the words nearest to a word.
+    """Print the words nearest to a word. For several, each row is word, neighbor and score.
 
     Args:
+        file: A file of words, one a line.
         metric: cosine, or an energy such as kl.
         restrict_vocab: Look only among this many of the most frequent words.
     """
+    if not words and file is None:
+        raise WordgaussError("name at least one word, or a --file of words")
     if energy_file:
         run_energy_file(energy_file)
-    show_ranking(load(model).most_similar(word, None, topn, restrict_vocab, metric), json)
+    loaded = load(model)
+    if len(words) == 1 and file is None:
+        show_ranking(loaded.most_similar(words[0], None, topn, restrict_vocab, metric), json)
+        return
+    listed = filter(None, map(str.strip, read_lines(Location.of(file), "utf-8"))) if file else ()
+    table = loaded.neighbors([*words, *listed], topn, restrict_vocab, metric)
+    if json:
+        show_json(table.to_pylist())
+        return
+    for batch in table.to_batches(2**14):
+        for word, neighbor, score in zip(*batch.to_pydict().values(), strict=True):
+            show(word, neighbor, f"{score:#.4g}")
 
 
 def breadth(model: ModelPath, word: Word, /, *more: Word, json: Json = False) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -17,6 +17,7 @@ from wordgauss.query.model import Model
 from wordgauss.settings import PrepareSettings
 from wordgauss.text.pieces import Piece
 from wordgauss.text.readers import read_lines, read_units
+from wordgauss.text.readers.lines import Rows
 
 ANALOGY_VOCABULARY = 300_000  # answers come from the most frequent words, as in gensim
 CONTEXT_WORDS = 10  # on each side
@@ -123,7 +124,7 @@ def evaluate_list(model: Model, word_list: WordList, metric: str | None = None) 
     return figures
 
 
-def _perplexity(model: Model, file: Location, lines: Iterator[str | None]) -> Figures:
+def _perplexity(model: Model, file: Location, lines: Rows) -> Figures:
     total, predictions, tokens, known = 0.0, 0, 0, 0
     while batch := list(islice(lines, _BATCH_LINES)):
         ids, lengths = model.vocabulary.encode([line or "" for line in batch])

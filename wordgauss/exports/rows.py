@@ -1,14 +1,18 @@
 """A model as lines of keys and vectors."""
 
+import re
+import warnings
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from wordgauss.errors import WordgaussError
 from wordgauss.exports.target import writing
 from wordgauss.formats.storage import Location
 from wordgauss.query.model import Model
 
 _BLOCK_WORDS = 4096
+_SPACE = re.compile(r"[ \t\n\r\f\v]")
 HEAD_BYTES = 2**17  # holds a header and the longest row
 
 
@@ -16,9 +20,17 @@ def _blocks(model: Model) -> Iterator[list[tuple[str, int, np.ndarray]]]:
     """Each component's key, count and mean. A mixture's keys are word#0, word#1 and so on."""
     means, counts = model.distributions.means, model.vocabulary.counts
     suffixes = [f"#{k}" for k in range(means.shape[1])] if means.shape[1] > 1 else [""]
+    keys = [_SPACE.sub("_", word) for word in model]
+    if changed := [word for word, key in zip(model, keys, strict=True) if word != key]:
+        if len(set(keys)) < len(keys):
+            raise WordgaussError("with underscores for spaces, two words are one; export parquet")
+        warnings.warn(
+            f"spaces became underscores in {len(changed):,} word(s), such as {changed[0]!r}",
+            stacklevel=2,
+        )
     for start in range(0, len(model), _BLOCK_WORDS):
         yield [
-            (model.index_to_key[row] + suffix, counts[row], means[row, component])
+            (keys[row] + suffix, counts[row], means[row, component])
             for row in range(start, min(start + _BLOCK_WORDS, len(model)))
             for component, suffix in enumerate(suffixes)
         ]

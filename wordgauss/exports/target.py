@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import os
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -15,6 +14,7 @@ import pyarrow as pa
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.model_files import MODEL_FILES, MODEL_RECORD
 from wordgauss.formats.storage import Location
+from wordgauss.text.readers import READ_ERRORS
 from wordgauss.text.readers.lines import DECOMPRESSORS, compression_of
 
 Recogniser = Callable[[IO[bytes]], bool]  # whether a file is in some format
@@ -32,7 +32,7 @@ def _holds(file: Location, is_in_format: Recogniser) -> bool:
     """An older release wrote plain bytes whatever the suffix, so try both."""
     for unpack in (DECOMPRESSORS.get(compression_of(file) or ""), lambda source: source):
         with (
-            suppress(OSError, EOFError, ValueError, zlib.error, lzma.LZMAError),
+            suppress(*READ_ERRORS),
             file.open() as raw,
         ):
             if unpack and is_in_format(unpack(raw)):

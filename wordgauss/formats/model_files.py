@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordgauss.errors import DamagedRecordError, WordgaussError
-from wordgauss.formats.publishing import finished_in, first_damaged
+from wordgauss.formats.publishing import Output, finished_in, first_damaged
 from wordgauss.formats.recipes import check_version
 from wordgauss.formats.storage import Location, PathLike
 
@@ -18,6 +18,16 @@ CONTEXT_EMBEDDINGS = "contexts.arrow"
 NETWORK = "network.safetensors"
 MODEL_RECORD = "model.json"
 MODEL_FILES = (EMBEDDINGS, CONTEXT_EMBEDDINGS, NETWORK)
+METRICS, TENSORBOARD = "metrics.jsonl", "tensorboard"
+
+
+def model_output(folder: Location) -> Output:
+    return Output(folder, MODEL_RECORD, (*MODEL_FILES, METRICS, TENSORBOARD))
+
+
+def is_arrow_file(file: Location) -> bool:
+    with file.open() as source:
+        return source.read(6) == b"ARROW1" or file.name.endswith(".arrow")
 
 
 def finished_model(where: PathLike | Location) -> Location:
@@ -54,14 +64,14 @@ def refuse_damage(folder: Location | None) -> None:
 
 
 def write_model(
-    folder: Location, files: Mapping[str, pa.Table | bytes], record: dict[str, Any]
+    folder: Location, files: Mapping[str, pa.Table | pa.Buffer | bytes], record: dict[str, Any]
 ) -> None:
     """model.json comes last, and says that the rest is whole."""
     for name in MODEL_FILES:
         content = files.get(name)
         if content is None:
             (folder / name).delete()
-        elif isinstance(content, bytes):
+        elif not isinstance(content, pa.Table):
             (folder / name).write(content, durable=True)
         else:
             write_embeddings(folder / name, content)

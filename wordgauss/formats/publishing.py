@@ -112,6 +112,11 @@ class Output:
         """Where to write the parts and then the record: aside, if there is a result to keep."""
         return self._next if (self.folder / self.record).is_written() else self.folder
 
+    def fresh_draft(self) -> Location:
+        """For a job that never resumes."""
+        self._discard_next()
+        return self.draft()
+
     def publish(self, draft: Location, signpost: bytes | None = None) -> None:
         """Make a finished draft the result.
 

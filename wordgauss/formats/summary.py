@@ -49,7 +49,7 @@ def model_summary(model: Model) -> str:
         f"model {model.folder or ''}",
         f"  {kind}: {len(model):,} words, {table.dim} dimensions, {table.components} component(s)",
     ]
-    if record:
+    if "losses" in record:
         losses = ", ".join(f"{loss:.4g}" for loss in record["losses"]) or "none"
         lines += [
             f"  trained in {record['train_seconds']:.1f} s; loss by epoch: {losses}",

@@ -119,6 +119,12 @@ class Distributions:
             best = np.maximum(best, cosines[:, component :: self.components])
         return best
 
+    def cosines_with(self, directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """[n, m]: the best cosine of unit `directions` [n, K, d] with the words `rows` [n, m]."""
+        means = self.means.take(rows, axis=0).reshape(len(rows), -1, self.dim)
+        cosines = (means @ directions.mT).max(2).reshape(*rows.shape, self.components)
+        return (cosines * self._inverse_lengths.reshape(self.size, -1)[rows]).max(2)
+
     @cached_property
     def _kl_features(self) -> np.ndarray:
         """KL(f ‖ g) is linear in these numbers about g: 2d + 1 of them, or d + 2 if spherical."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NO_WORD
-from wordgauss.formats.storage import Location
 
 NETWORK_VERSION = 1
 UNKNOWN, LINE_END = "<unknown>", "<end>"  # the classes after the vocabulary's words
@@ -37,15 +37,14 @@ class LanguageModel:
         self._words, self._order = classes - 2, weights["hidden.weight"].shape[1] // dim + 1
 
     @classmethod
-    def read(cls, file: Location) -> "LanguageModel":
+    def read(cls, content: pa.Buffer, file: object) -> "LanguageModel":
         from safetensors import SafetensorError
         from safetensors.numpy import load
 
-        with file.open() as source:
-            try:
-                return cls(load(source.read()))
-            except SafetensorError as error:
-                raise WordgaussError(f"{file} is damaged: {error}") from error
+        try:
+            return cls(load(content.to_pybytes()))
+        except SafetensorError as error:
+            raise WordgaussError(f"{file} is damaged: {error}") from error
 
     def _log_softmax(self, histories: np.ndarray) -> np.ndarray:
         weights = self._weights

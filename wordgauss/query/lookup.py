@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +33,8 @@ class Vocabulary:
         """Each as the corpus would have had it, or None where that is not one word."""
         from wordgauss.text.tokenizers import tokenize
 
+        if self._tokenizer == "none":
+            return list(typed)
         # A typed word is already segmented, so Japanese needs only the normalisation.
         tokenizer = "whitespace" if self._tokenizer == "whitespace" else "unicode"
         texts = pa.array([word.encode(errors="replace").decode() for word in typed], pa.string())
@@ -74,10 +77,12 @@ class Vocabulary:
         ]
         return np.array(found, np.int64)
 
-    def encode(self, lines: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Running text as rows or NO_WORD, and the number of words in each line."""
-        from wordgauss.text.tokenizers import tokenize
+    def encode(self, lines: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """Running text, or lists of tokens, as rows or NO_WORD; and the words in each line."""
+        from wordgauss.text.readers.columns import as_text
+        from wordgauss.text.tokenizers import tokenize_units
 
-        words, indices, lengths = tokenize(pa.array(lines, pa.large_string()), self._tokenizer)
+        units = [as_text(line, "a text") or "" for line in lines]
+        words, indices, lengths = tokenize_units(units, self._tokenizer)
         rows = np.array([self.rows.get(word, NO_WORD) for word in words.to_pylist()], np.int32)
         return rows[indices], lengths

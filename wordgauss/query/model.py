@@ -1,6 +1,6 @@
-"""A loaded model and the questions it answers. The names follow gensim's where it has one."""
+"""A model, and what its distributions can tell that vectors cannot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,20 +12,22 @@ from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.model_files import (
     EMBEDDINGS,
+    MODEL_FILES,
     NETWORK,
     finished_model,
-    metadata_of,
+    is_arrow_file,
+    model_output,
     read_embeddings,
     read_record,
+    refuse_damage,
+    write_model,
 )
-from wordgauss.formats.storage import Location, PathLike
-from wordgauss.query.distributions import Distributions, top, unit
+from wordgauss.formats.storage import Location, PathLike, locked
+from wordgauss.query import many
+from wordgauss.query.distributions import top, unit
+from wordgauss.query.keyed_vectors import KeyedVectors, Ranking
 from wordgauss.query.language import LINE_END, UNKNOWN, LanguageModel
-from wordgauss.query.lookup import Vocabulary
-
-Key = str | np.ndarray
-Keys = Key | Sequence[Key | tuple[Key, float]] | None
-Ranking = list[tuple[str, float]]
+from wordgauss.text.readers.columns import cells_of
 
 RELATED_WORDS = 100  # broader and narrower words are sought among this many neighbours
 _COMMON_SHARE = 1e-4  # words more common than this say less about a sentence's sense
@@ -38,60 +40,22 @@ class Sense(NamedTuple):
     neighbors: Ranking
 
 
-def _weighted(keys: Keys, weight: float) -> list[tuple[Key, float]]:
-    if keys is None:
-        return []
-    if isinstance(keys, str) or (isinstance(keys, np.ndarray) and keys.ndim == 1):
-        keys = [keys]
-    return [(key[0], weight * key[1]) if isinstance(key, tuple) else (key, weight) for key in keys]
-
-
-class Model:
+class Model(KeyedVectors):
     def __init__(
-        self, table: pa.Table, record: dict[str, Any] | None = None, folder: Location | None = None
+        self,
+        table: pa.Table,
+        record: dict[str, Any] | None = None,
+        folder: Location | None = None,
+        files: Mapping[str, pa.Buffer] | None = None,
     ) -> None:
-        self.metadata = metadata_of(table)
+        """`files` holds the other files of a model that has no folder."""
+        super().__init__(table)
         self.record = record or {}  # model.json
         self.folder = folder
-        self.vocabulary = Vocabulary(table, self.metadata["tokenizer"])
-        self.distributions = Distributions(table)
-        self._table = table
+        self._files = files or {}
 
     def __repr__(self) -> str:
         return f"<wordgauss {self.metadata['model']}: {len(self):,} x {self.vector_size}>"
-
-    def __len__(self) -> int:
-        return len(self._table)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.index_to_key)
-
-    def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self.vocabulary.find(word) is not None
-
-    def __getitem__(self, key: str | int | Sequence[str | int]) -> np.ndarray:
-        """A word's mean, or one row for each of several words."""
-        if isinstance(key, str | int | np.integer):
-            return self.distributions.centres(
-                self.vocabulary.row(key) if isinstance(key, str) else key
-            )
-        return np.array([self[one] for one in key]).reshape(-1, self.vector_size)
-
-    @property
-    def index_to_key(self) -> list[str]:
-        return self.vocabulary.words
-
-    @property
-    def key_to_index(self) -> dict[str, int]:
-        return self.vocabulary.rows
-
-    @property
-    def vector_size(self) -> int:
-        return self.distributions.dim
-
-    @property
-    def vectors(self) -> np.ndarray:
-        return self.distributions.centres(slice(None))
 
     def to_arrow(self) -> pa.Table:
         return self._table
@@ -100,65 +64,39 @@ class Model:
         """The word's means, covariances and weights, in float64."""
         return self.distributions.density(self.vocabulary.row(word))
 
-    def _rows(self, *words: str) -> list[np.ndarray]:
-        return [np.array([self.vocabulary.row(word)]) for word in words]
-
-    def _ranking(
-        self, rows: np.ndarray, scores: np.ndarray, without: list[int], topn: int
-    ) -> Ranking:
-        kept = np.flatnonzero(~np.isin(rows, without))[: max(topn, 0)]
-        return list(zip(self.vocabulary.at(rows[kept]), scores[kept].tolist(), strict=True))
-
-    def similarity(self, first: str, second: str) -> float:
-        """The cosine of the means; for mixtures, of the best pair of components."""
-        return self.energy(first, second, "cosine")
-
     def energy(self, first: str, second: str, energy: str | None = None) -> float:
         """E(first, second), by default the model's own energy. kl is -KL(first ‖ second)."""
         a, b = self._rows(first, second)
         return float(self.distributions.scores(a, b, energy or self.metadata["energy"] or "el")[0])
 
-    def most_similar(
+    def neighbors(
         self,
-        positive: Keys = None,
-        negative: Keys = None,
-        topn: int | None = 10,
+        words: str | Iterable[str],
+        topn: int = 10,
         restrict_vocab: int | None = None,
         metric: str = "cosine",
-    ) -> Any:
-        """The `topn` nearest (word, score) among the `restrict_vocab` most frequent words.
-
-        With `topn=None`, an array of every word's score.
-        """
-        keys, table = _weighted(positive, 1) + _weighted(negative, -1), self.distributions
-        if not keys:
-            raise ValueError("most_similar needs at least one word")
-        asked = [self.vocabulary.row(key) for key, _ in keys if isinstance(key, str)]
+    ) -> pa.Table:
+        """`most_similar` for each of many words: a table of word, neighbor and score."""
+        typed = list(cells_of([words] if isinstance(words, str) else words))
+        rows = np.array(list(map(self.vocabulary.row, typed)), np.int64)
         limit = len(self) if restrict_vocab is None else min(max(restrict_vocab, 0), len(self))
-        is_one_word = len(keys) == len(asked) == 1 and keys[0][1] > 0
-        if metric != "cosine":
-            if not is_one_word:
-                raise WordgaussError(f"neighbours by {metric} take one word; sums need cosine")
-            if topn is None:
-                return table.scores(np.full(limit, asked[0]), np.arange(limit), metric)
-            return self._ranking(*table.nearest(asked[0], metric, topn + 1, limit), asked, topn)
-        if is_one_word:
-            cosines = table.cosines(table.means[asked[0]], limit)
-        else:
-            vectors = [w * (unit(self[key]) if isinstance(key, str) else key) for key, w in keys]
-            cosines = table.cosines(np.sum(vectors, axis=0)[None], limit)
-        scores = cosines[0] if len(cosines) == 1 else cosines.max(0)
-        if topn is None:
-            return scores
-        rows = top(scores, topn + len(asked))
-        return self._ranking(rows, scores[rows], asked, topn)
+        blocks = [(rows[:0], rows[:0], np.empty(0))]
+        if metric == "cosine":
+            blocks += many.nearest_by_cosine(self.distributions, rows, max(topn, 0), limit)
+        for row in rows if metric != "cosine" else ():
+            others, scores = self.distributions.nearest(row, metric, topn + 1, limit)
+            kept = np.flatnonzero(others != row)[: max(topn, 0)]
+            blocks.append((np.full(len(kept), row), others[kept], scores[kept]))
+        own, others, scores = map(np.concatenate, zip(*blocks, strict=True))
+        column = self._table["word"]
+        return pa.table(
+            {"word": column.take(own), "neighbor": column.take(others), "score": scores}
+        )
 
-    def doesnt_match(self, words: Sequence[str]) -> str:
-        """The word that is furthest from the others' centre."""
-        if not words:
-            raise ValueError("doesnt_match needs at least one word")
-        directions = unit(self[words])
-        return words[int(np.argmin(directions @ directions.mean(0)))]
+    def embed(self, texts: Iterable[many.Text]) -> np.ndarray:
+        """One row a text: the mean direction of its known words, or zeros if it has none."""
+        cells = cells_of([texts] if isinstance(texts, str) else texts)
+        return many.mean_directions(self.distributions, self.vocabulary, cells)
 
     def breadth(self, word: str) -> float:
         """The geometric mean of the word's variances. Compare it only within one model."""
@@ -216,16 +154,25 @@ class Model:
             raise WordgaussError("the sentence has no other word that the model knows")
         return next(sense for sense in self.senses(word, topn) if sense.component == fits.argmax())
 
+    def _file(self, name: str) -> pa.Buffer | None:
+        if self.folder is None:
+            return self._files.get(name)
+        return (self.folder / name).read() if (self.folder / name).exists() else None
+
+    def other_files(self) -> dict[str, pa.Buffer]:
+        found = {name: self._file(name) for name in MODEL_FILES if name != EMBEDDINGS}
+        return {name: content for name, content in found.items() if content is not None}
+
     @property
     def predicts(self) -> bool:
         """Whether it has a network that predicts text."""
-        return self.folder is not None and (self.folder / NETWORK).exists()
+        return (self.folder / NETWORK).exists() if self.folder else NETWORK in self._files
 
     @cached_property
     def language_model(self) -> LanguageModel:
-        if self.folder is None or not self.predicts:
+        if (network := self._file(NETWORK)) is None:
             raise WordgaussError("only the folder of a --model nnlm can predict and score text")
-        return LanguageModel.read(self.folder / NETWORK)
+        return LanguageModel.read(network, self.folder and self.folder / NETWORK)
 
     def predict_next(self, text: str, topn: int = 10) -> Ranking:
         """NNLM's likeliest words after a line that starts with `text`, with their probabilities."""
@@ -238,12 +185,42 @@ class Model:
         batches = self.language_model.log_probabilities(*self.vocabulary.encode([line]))
         return float(sum(batch.sum() for batch in batches))
 
+    def save(self, folder: PathLike) -> None:
+        """Store the model for `load`. It replaces another model there, and never other files."""
+        output, files = model_output(Location.of(folder)), self.other_files()
+        refuse_damage(self.folder)
+        output.refuse_foreign()
+        unknown = {"settings": {}, "dataset": {"id": None, "settings": {}}, "sources": {}}
+        with locked(output.folder):
+            output.settle()
+            draft = output.fresh_draft()
+            write_model(draft, {EMBEDDINGS: self._table, **files}, unknown | self.record)
+            output.publish(draft)
 
-def load(where: PathLike | Location) -> Model:
-    """Open a model's folder, or an Arrow file by itself. Local files are memory-mapped."""
+    def save_word2vec_format(
+        self, fname: PathLike, fvocab: PathLike | None = None, binary: bool = False
+    ) -> None:
+        """As in gensim, it replaces whatever is there. `fvocab` gets each word's count."""
+        from wordgauss.exports import export
+
+        export(self, "word2vec-binary" if binary else "word2vec", fname, overwrite=True)
+        if fvocab is not None:
+            counted = zip(self, self.vocabulary.counts, strict=True)
+            Location.of(fvocab).write("".join(f"{w} {count}\n" for w, count in counted).encode())
+
+
+def load(where: PathLike | Location, encoding: str = "utf-8") -> Model:
+    """Open a model's folder or its Arrow file, which is memory-mapped if it is local.
+
+    Or read another tool's vectors: word2vec's text or binary, GloVe's, or fastText's .vec.
+    """
     location = Location.of(where)
     if location.exists() and not location.is_folder():
-        return Model(read_embeddings(location))
+        if is_arrow_file(location):
+            return Model(read_embeddings(location))
+        from wordgauss.formats.vectors import read_vectors
+
+        return Model(read_vectors(location, encoding))
     folder = finished_model(location)
     record = read_record(folder)
     return Model(read_embeddings(folder / EMBEDDINGS), record, folder)

@@ -23,6 +23,14 @@ def memory_bytes() -> int:
     return min(limits)
 
 
+def free_memory_bytes() -> int:
+    import psutil
+
+    return min(
+        psutil.virtual_memory().available, memory_bytes() - psutil.Process().memory_info().rss
+    )
+
+
 @contextmanager
 def variables(values: Mapping[str, str]) -> Iterator[None]:
     """Set environment variables for child processes, and put the old ones back after."""

@@ -1,10 +1,10 @@
-"""Progress on standard error: a bar on a terminal, occasional lines anywhere else."""
+"""Progress on standard error: a bar on a terminal or in Jupyter, occasional lines anywhere else."""
 
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from contextvars import ContextVar
 from datetime import timedelta
@@ -22,8 +22,10 @@ _OWNS_STREAMS = ContextVar("owns_streams", default=False)
 class Stage:
     """One step of a job, reported as it advances."""
 
-    def __init__(self, name: str, console: Console, bar: Progress | None) -> None:
-        self._name, self._console, self._bar = name, console, bar
+    def __init__(
+        self, name: str, console: Console, bar: Progress | None, redraw: Callable[[], object]
+    ) -> None:
+        self._name, self._console, self._bar, self._redraw = name, console, bar, redraw
         self._task = bar.add_task(name, total=1, status="") if bar else None
         self._started = self._last_line = time.monotonic()
         self._first: tuple[float, float] | None = None  # a resumed stage starts above zero
@@ -46,6 +48,7 @@ class Stage:
             status.append(f"{timedelta(seconds=round(left))} left")
         if self._bar is not None and self._task is not None:
             self._bar.update(self._task, completed=fraction, status="  ".join(status))
+            self._redraw()
         elif now - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = now
             self._console.out(f"{self._name}: {'  '.join(status)}")
@@ -55,9 +58,22 @@ class Stage:
         self._console.out(f"{self._name}: {'  '.join(['100%', *self._figures, seconds])}")
 
 
+@contextmanager
+def _in_a_cell(bar: Progress) -> Iterator[Callable[[], None]]:
+    """Rich's own live display would need ipywidgets."""
+    from IPython.display import display
+
+    nothing = {"text/plain": ""}
+    cell = display(nothing, raw=True, display_id=True)
+    try:
+        yield lambda: cell.update(bar.make_tasks_table(bar.tasks))
+    finally:
+        cell.update(nothing, raw=True)
+
+
 class Reporter:
     def __init__(self, stream: TextIO | None = None, log_path: str = os.devnull) -> None:
-        self._console = Console(file=stream or sys.stderr, highlight=False)
+        self._console = Console(file=stream or sys.stderr, highlight=False, force_jupyter=False)
         self.log_path = log_path
 
     def log(self, detail: object) -> None:
@@ -71,8 +87,8 @@ class Reporter:
     @contextmanager
     def stage(self, name: str) -> Iterator[Stage]:
         with ExitStack() as stack:
-            bar = None
-            if self._console.is_terminal:
+            bar, redraw, in_notebook = None, lambda: None, Console().is_jupyter
+            if self._console.is_terminal or in_notebook:
                 columns = "{task.description}", BarColumn(20), TextColumn("{task.fields[status]}")
                 bar = Progress(
                     *columns,
@@ -82,8 +98,11 @@ class Reporter:
                     redirect_stdout=False,
                     redirect_stderr=False,
                 )
-                stack.enter_context(bar)
-            stage = Stage(name, self._console, bar)
+                if in_notebook:
+                    redraw = stack.enter_context(_in_a_cell(bar))
+                else:
+                    stack.enter_context(bar)
+            stage = Stage(name, self._console, bar, redraw)
             yield stage
         stage.finish()
 

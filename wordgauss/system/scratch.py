@@ -11,8 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_MARK = "WORDGAUSS_SCRATCH"
 _PROGRAMS = ("ray::", "/ray/", "org.apache.spark", "pyspark.daemon")
+
+
+def _mark(folder: str) -> str:
+    """A name of its own, because Spark's and Ray's blocks may overlap."""
+    return f"WORDGAUSS_SCRATCH_{Path(folder).name}"
 
 
 @contextmanager
@@ -27,7 +31,9 @@ def scratch_folder(parent: str | None = None) -> Iterator[Path]:
         subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
         ),
-        variables({_MARK: folder, "SPT_NOENV": "1"}),  # renaming a process would erase the mark
+        variables(
+            {_mark(folder): folder, "SPT_NOENV": "1"}
+        ),  # renaming a process would erase the mark
     ):
         yield Path(folder)
 
@@ -37,7 +43,7 @@ def _clean_up_after_owner(folder: str) -> None:
     import psutil
 
     for process in psutil.process_iter(["environ", "cmdline"]):
-        is_marked = (process.info["environ"] or {}).get(_MARK) == folder
+        is_marked = _mark(folder) in (process.info["environ"] or {})
         # Ray's agents would stay a minute. Whatever else the caller started is not ours to end.
         is_ours = any(name in " ".join(process.info["cmdline"] or ()) for name in _PROGRAMS)
         if is_marked and is_ours:

@@ -6,7 +6,7 @@ which is what makes Unicode-exact rules cheap.
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -82,6 +82,17 @@ def tokenize(lines: pa.Array, tokenizer: str) -> Tokens:
     in_order = words_of_piece.take(pieces.indices)
     line_starts = in_order.offsets.to_numpy()[split.offsets.to_numpy()]
     return Tokens(words.dictionary, in_order.flatten().to_numpy(), np.diff(line_starts))
+
+
+def tokenize_units(units: Sequence[str | list[str]], tokenizer: str) -> Tokens:
+    """Only the tokenizer none keeps each item of a list whole. It cuts text at white space."""
+    if tokenizer != "none":
+        lines = [unit if isinstance(unit, str) else " ".join(unit) for unit in units]
+        return tokenize(pa.array(lines, pa.large_string()), tokenizer)
+    lists = [unit.split() if isinstance(unit, str) else unit for unit in units]
+    rows = pa.array(lists, pa.large_list(pa.string()))
+    words = rows.flatten().dictionary_encode()
+    return Tokens(words.dictionary, words.indices.to_numpy(), np.diff(rows.offsets.to_numpy()))
 
 
 def words_of(text: str, tokenizer: str) -> list[str]:

@@ -49,6 +49,10 @@ def _own_configuration(master: str, scratch: Path) -> SparkConf:
     return SparkConf().setMaster(master).setAll(list(options.items()))
 
 
+def running_context() -> SparkContext | None:
+    return SparkContext._active_spark_context
+
+
 def _stop_java() -> None:
     """PySpark leaves its Java process running until Python exits."""
     gateway = SparkContext._gateway
@@ -86,8 +90,8 @@ def ship_code(context: SparkContext) -> None:
 @contextmanager
 def spark_context(master: str | None, log: str = os.devnull) -> Iterator[SparkContext]:
     """The caller's running Spark, the one that spark-submit set up, or a new one."""
-    if SparkContext._active_spark_context is not None:
-        yield SparkContext._active_spark_context
+    if (running := running_context()) is not None:
+        yield running
         return
     with ExitStack() as stack:
         if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit: every setting is the user's
@@ -112,6 +116,8 @@ def spark_context(master: str | None, log: str = os.devnull) -> Iterator[SparkCo
             context = SparkContext(conf=configuration, gateway=gateway)
         except (Py4JError, PySparkException) as error:
             cause = " ".join(str(error).splitlines()[:2])
-            raise WordgaussError(f"Spark did not start on {master}: {cause}") from error
+            raise WordgaussError(
+                f"Spark did not start{f' on {master}' if master else ''}: {cause}"
+            ) from error
         stack.callback(_stop, context)
         yield context

@@ -7,19 +7,19 @@ import site
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextvars import copy_context
+from importlib import import_module
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import Runtime
 from wordgauss.system.environment import core_count, variables
 from wordgauss.system.progress import Reporter, owns_streams
 from wordgauss.system.scratch import scratch_folder
-from wordgauss.training.devices import local_device
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _QUIET = {
@@ -42,6 +42,14 @@ def address_of(runtime: Runtime) -> str | None:
     return None if address == "local" else address  # Ray's own word for a new instance
 
 
+def wants_ray(runtime: Runtime) -> bool:
+    """One worker on this machine gains nothing from Ray, so it takes a request of some kind."""
+    if runtime.engine != "auto":
+        return runtime.engine != "local"
+    is_named = runtime.address or os.environ.get("RAY_ADDRESS")
+    return bool(runtime.workers > 1 or is_named or runtime.wait_seconds or has_connection())
+
+
 def _reload_credentials() -> None:
     """Ray reads its settings and token once a process, but the caller's next Ray may differ.
 
@@ -60,6 +68,10 @@ def _logging() -> dict[str, Any]:
 
 
 def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> None:
+    import torch
+
+    from wordgauss.training.devices import local_device
+
     cores = core_count()
     cpus = max(cores, runtime.workers * (runtime.threads or 1))
     if cpus > cores:
@@ -133,3 +145,25 @@ def ray_cluster(runtime: Runtime, reporter: Reporter) -> Iterator[None]:
             else:
                 _start_private(runtime, stack, reporter)
         yield
+
+
+@contextmanager
+def ray_meanwhile(runtime: Runtime) -> Iterator[Callable[[Reporter], AbstractContextManager]]:
+    """Gives a block during which a private Ray starts, if one is wanted. It runs on after."""
+    with ExitStack() as stack:
+
+        def start(reporter: Reporter) -> None:
+            stack.enter_context(ray_cluster(runtime, reporter))
+            import_module("wordgauss.training.engines.ray.workers")
+
+        @contextmanager
+        def meanwhile(reporter: Reporter) -> Iterator[None]:
+            if not wants_ray(runtime) or address_of(runtime):
+                yield
+                return
+            with ThreadPoolExecutor(1) as pool:
+                starting = pool.submit(copy_context().run, start, reporter)
+                yield
+                starting.result()
+
+        yield meanwhile

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
+from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.training.kernels import Objective, Records, chunks_of
-from wordgauss.training.kernels.cpu.fused_loop import HEADS, compiled_loop
+from wordgauss.training.kernels.cpu.machine_code import loop_for
 from wordgauss.training.kernels.table import aligned_zeros
 
 CHUNK_RECORDS = 2**12
@@ -19,18 +20,17 @@ class NumbaKernel:
 
     def __init__(self, objective: Objective, negatives: int, threads: int = 1) -> None:
         self._objective, self._threads = objective, threads
-        self._loop = compiled_loop(objective.layout, objective.energy, negatives)
+        self._loop = loop_for(objective.layout, objective.energy, negatives)
         self._pool = ThreadPoolExecutor(threads)
         _, *row = objective.layout.shape(1)
-        self._scratch = [aligned_zeros((HEADS + negatives, *row)) for _ in range(threads)]
-        nothing = Records(np.empty((0, HEADS), np.int32), np.empty((0, negatives), np.int32))
-        self._run(self._scratch[0], nothing, 0, 0)  # compile before any clock starts
+        self._scratch = [aligned_zeros((1 + CONTEXTS + negatives, *row)) for _ in range(threads)]
 
     def _run(self, table: np.ndarray, records: Records, rate: float, thread: int) -> float:
-        goal, f32 = self._objective, np.float32
-        rates = f32(rate), f32(rate * goal.variance_rate), f32(rate * goal.weight_rate)
-        bounds = f32(goal.min_variance), f32(goal.max_variance)
-        return self._loop(table, *records, self._scratch[thread], f32(goal.margin), rates, bounds)
+        goal, arrays = self._objective, (table, *records, self._scratch[thread])
+        assert all(array.flags.c_contiguous and array.itemsize == 4 for array in arrays)
+        rates = rate, rate * goal.variance_rate, rate * goal.weight_rate
+        numbers = len(records.heads), goal.margin, *rates, goal.min_variance, goal.max_variance
+        return self._loop(*(array.ctypes.data for array in arrays), *numbers)
 
     def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
         rows, chunks, turn = table.numpy(), chunks_of(batches, CHUNK_RECORDS), threading.Lock()

@@ -8,11 +8,10 @@ part, the slot's. Numbers about these pairs are stored [source][target][slot], s
 covers several slots.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import cfunc, types
 
 from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.training.kernels.cpu import simd
@@ -27,7 +26,6 @@ AHEAD = 2  # records between a row's prefetch and its use
 RATIOS_PER_LOG = 8 * LANES  # dimensions; the variance limits keep such a product within float32
 
 
-@cache
 def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
     formula, OWN, IS_LINEAR = fused_form(energy)
     term = inlined(with_names(formula, sqrt=simd.sqrt))
@@ -329,18 +327,15 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
 
     FIVE_PAIRS, TWO_SLOTS = 5 * PAIRS, 2 * SLOTS
 
-    @njit(nogil=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+    floats, ids = types.CPointer(types.float32), types.CPointer(types.int32)
+    signature = types.float64(floats, ids, ids, floats, types.intp, *[types.float32] * 6)
+
+    @cfunc(signature, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
     def loop(
-        rows_of_table: np.ndarray,
-        all_heads: np.ndarray,
-        all_negatives: np.ndarray,
-        scratch: np.ndarray,
-        margin: float,
-        rates: tuple[float, float, float],
-        bounds: tuple[float, float],
-    ) -> float:
-        table, ascent = simd.pointer_to(rows_of_table), simd.pointer_to(scratch)
-        heads, dealt = simd.pointer_to(all_heads), simd.pointer_to(all_negatives)
+        table: Pointer, heads: Pointer, dealt: Pointer, ascent: Pointer, size: int, margin: float,
+        mean_rate: float, variance_rate: float, weight_rate: float, low: float, high: float,
+    ) -> float:  # fmt: skip
+        rates, bounds = (mean_rate, variance_rate, weight_rate), (low, high)
         rows, moved = on_stack(SLOTS, np.int64), on_stack(SLOTS, np.int64)
         counts, pulls = on_stack(SLOTS, f32), on_stack(TWO_SLOTS, f32)
         variances, weights = on_stack(COMPONENTS, f32), on_stack(COMPONENTS, f32)
@@ -352,7 +347,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
         energies, forces = (linked, shares) if IS_LINKED else (pairs, pulls)
         for component in range(COMPONENTS):
             variances[component] = bounds[0]  # unused lanes must stay finite
-        loss, size = 0.0, len(all_heads)
+        loss = 0.0
         for record in range(size):
             ahead = min(record + AHEAD, size - 1)
             fetch(table, at(heads, ahead * HEADS), 0, HEADS)

@@ -187,14 +187,6 @@ def holds(typing: Any, ids: Any, count: Any, wanted: Any) -> Any:
     return types.boolean(ids, count, types.int32), generate
 
 
-@intrinsic
-def pointer_to(typing: Any, array: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-        return context.make_array(array)(context, builder, arguments[0]).data
-
-    return types.CPointer(array.dtype)(array), generate
-
-
 @intrinsic(prefer_literal=True)
 def on_stack(typing: Any, size: Any, kind: Any) -> Any:
     """Zeroed scratch space, which LLVM knows that nothing else points into."""

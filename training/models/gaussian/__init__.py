@@ -9,7 +9,7 @@ from wordgauss.energies.definition import EnergyDefinition
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import TrainSettings
 from wordgauss.training.models.definition import DATA_PARALLEL, Counts, ModelDefinition
-from wordgauss.training.models.gaussian.defaults import GaussianSettings, resolve
+from wordgauss.training.models.gaussian.defaults import GaussianSettings, as_first_released, resolve
 
 if TYPE_CHECKING:
     from wordgauss.training.plan import Learner, Plan, Worker
@@ -57,7 +57,7 @@ def _define(
             )
         if components == 1 and given.components != 1:
             raise WordgaussError(f"--components needs --model {WORD2GM.name}")
-        return resolve(given, chosen)
+        return resolve(given, chosen, counts.get("tokens", 0))
 
     return ModelDefinition(
         name=name,
@@ -71,6 +71,7 @@ def _define(
         runtime_options=DATA_PARALLEL | {"kernel", "cache_mb", "merges"},
         idle_options=_idle_options,
         studied_with=studied_with,
+        with_old_defaults=as_first_released,
     )
 
 

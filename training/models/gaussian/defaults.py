@@ -4,7 +4,7 @@ docs/models.md gives the reasons.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wordgauss.energies import definition_of
 from wordgauss.energies.definition import EnergyDefinition, Tuning
@@ -15,6 +15,8 @@ from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.models.definition import Resolved, filled
 
 VARIANCE_LIMITS = (1e-3, 1e3)
+USUAL_EPOCHS, MOST_EPOCHS = 5, 30
+LARGE_CORPUS = 15_000_000  # words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +75,18 @@ def _tuning(energy: EnergyDefinition, components: int) -> Tuning:
     return energy.tuning
 
 
-def resolve(given: TrainSettings, energy: EnergyDefinition) -> GaussianSettings:
+def epochs_for(tokens: int) -> int:
+    """A small corpus needs more passes. An unknown size counts as large."""
+    wanted = round(USUAL_EPOCHS * math.sqrt(LARGE_CORPUS / tokens)) if tokens else 0
+    return min(max(wanted, USUAL_EPOCHS), MOST_EPOCHS)
+
+
+def as_first_released(given: TrainSettings) -> TrainSettings:
+    """The same options, with those whose defaults have since changed set to the old ones."""
+    return replace(given, epochs=given.epochs or USUAL_EPOCHS)
+
+
+def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> GaussianSettings:
     dim = given.dim or (10 if given.covariance == "full" else 50)
     tuning, shrink = _tuning(energy, given.components or 1), math.sqrt(50 / max(dim, 50))
     variance, limits = given.initial_variance or tuning.variance, energy.variance_limits(dim)
@@ -87,7 +100,7 @@ def resolve(given: TrainSettings, energy: EnergyDefinition) -> GaussianSettings:
         given,
         dim=dim,
         separate_contexts=False,
-        epochs=5,
+        epochs=epochs_for(tokens),
         breadth="learned",
         initial_variance=variance,
         margin=tuning.margin * energy.scale(variance, dim),

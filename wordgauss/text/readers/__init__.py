@@ -18,6 +18,8 @@ from wordgauss.text.pieces import READ_BYTES, Piece, first_bzip2_stream
 from wordgauss.text.readers import delimited, json_lines, parquet
 from wordgauss.text.readers.lines import UNDECODED, Rows, compression_of, format_of, piece_lines
 
+READ_ERRORS = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError)
+
 
 class Format(NamedTuple):
     rows: Callable[[Piece, str, str], Rows]  # of a piece, the encoding and the text column
@@ -70,7 +72,8 @@ def read_units(
     rows = (_TEXT if as_lines else _format(piece.file)).rows
     try:
         for text in rows(piece, settings.encoding, settings.text_column or "text"):
-            if text is None or text.isascii() or not UNDECODED.search(text):
+            whole = "".join(text) if isinstance(text, list) else text
+            if whole is None or whole.isascii() or not UNDECODED.search(whole):
                 yield text
             elif settings.skip_undecodable:
                 tally["undecodable_lines"] += 1
@@ -80,7 +83,7 @@ def read_units(
                     f"{piece.file} has bytes that are not {settings.encoding} text; "
                     f"name its --encoding{skip}"
                 )
-    except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
+    except READ_ERRORS as error:
         raise WordgaussError(f"cannot read {piece.file}: {error}") from None
 
 
@@ -88,5 +91,6 @@ def read_lines(file: Location, encoding: str) -> list[str]:
     """A small file's lines, whatever its suffix."""
     settings = PrepareSettings(encoding=encoding)
     return [
-        line or "" for line in read_units(Piece.whole(file), settings, Counter(), as_lines=True)
+        str(line or "")
+        for line in read_units(Piece.whole(file), settings, Counter(), as_lines=True)
     ]

@@ -1,16 +1,42 @@
 """Find the text in a table."""
 
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
 from wordgauss.errors import WordgaussError
 
 
-def as_text(value: object, where: object = None) -> str | None:
-    """A cell holds text, or tokens."""
+def as_text(value: object, where: object = None) -> str | list[str] | None:
+    """A cell holds text, or tokens. A token may be a whole number, such as a product's id."""
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, list) and all(isinstance(token, str | None) for token in value):
-        return " ".join(filter(None, value))
+    if isinstance(value, list | tuple | np.ndarray):
+        tokens = value.tolist() if isinstance(value, np.ndarray) else value
+        kinds = set(map(type, tokens))
+        if all(
+            issubclass(kind, str | int | np.integer | None) and kind is not bool for kind in kinds
+        ):
+            return [str(token) for token in tokens if token is not None and token != ""]
     fault = f"the text column holds {type(value).__name__}, not text"
     raise WordgaussError(f"{where}: {fault}" if where else fault)
+
+
+def cells_of(column: Any, name: str | None = None) -> Iterator[Any]:
+    """The items of an iterable, an Arrow or pandas column, or a table's text column."""
+    if (names := getattr(column, "column_names", getattr(column, "columns", None))) is not None:
+        names = list(names)
+        wanted = name or (str(names[0]) if len(names) == 1 else "text")
+        column = column[names[column_position("the table", wanted, list(map(str, names)))]]
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        for start in range(0, len(column), 1024):
+            yield from column.slice(start, 1024).to_pylist()
+    elif hasattr(column, "isna"):  # pandas has several ways to say that a cell is empty
+        yield from (None if gap else cell for cell, gap in zip(column, column.isna(), strict=True))
+    else:
+        yield from column
 
 
 def column_position(where: object, column: str, columns: list[str]) -> int:

@@ -30,7 +30,7 @@ DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
 UNDECODED = re.compile("[\ud800-\udfff]")  # never in real text, so one marks bytes that failed
 codecs.register_error("wordgauss-mark", lambda error: ("\udcff", error.end))
 
-Rows = Iterator[str | None]  # None is a row without text
+Rows = Iterator[str | list[str] | None]  # text, tokens, or a row without either
 
 
 def compression_of(file: Location) -> str | None:

@@ -1,0 +1,102 @@
+"""From sentences to a model, in one call."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import fields
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.model_files import EMBEDDINGS
+from wordgauss.formats.storage import Location
+from wordgauss.option_files import stored, unknown_option
+from wordgauss.pipeline.corpus import Spooled
+from wordgauss.query.model import Model
+from wordgauss.settings import Runtime
+from wordgauss.text.readers.columns import as_text, cells_of
+from wordgauss.whole_job import RunSettings, run_job
+
+_ROW_GROUP = 4096
+
+
+def _spool(cells: Iterator[Any], file: Location, column: str, are_tokens: bool) -> None:
+    """As Parquet, which either engine reads, so that the sentences are gone through only once."""
+    schema, wanted = (
+        pa.schema({column: pa.list_(pa.string()) if are_tokens else pa.string()}),
+        list if are_tokens else str,
+    )
+    with pq.ParquetWriter(
+        file.path, schema, use_dictionary=False, write_statistics=False
+    ) as writer:
+        while rows := [as_text(cell, "the sentences") for cell in islice(cells, _ROW_GROUP)]:
+            if not all(isinstance(row, wanted | None) for row in rows):
+                raise WordgaussError("the sentences mix strings and lists of tokens; give one kind")
+            try:
+                writer.write_table(pa.table({column: rows}, schema))
+            except UnicodeError as error:
+                raise WordgaussError(f"a sentence is not valid text: {error}") from None
+
+
+def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> list[Any]:
+    """It also sets the options that the sentences' kind implies."""
+    if isinstance(sentences, str | os.PathLike):
+        return [sentences]
+    if hasattr(sentences, "sparkSession"):
+        raise WordgaussError("for a Spark DataFrame, call wordgauss.pipeline.prepare_dataframe")
+    cells, gaps = cells_of(sentences, options.get("text_column")), 0
+    for first in cells:
+        if first is not None:
+            break
+        gaps += 1
+    else:
+        raise WordgaussError("there are no sentences")
+    if isinstance(first, os.PathLike):
+        paths = [first, *cells]
+        if not all(isinstance(path, os.PathLike) for path in paths):
+            raise WordgaussError("the sentences mix paths and text; a string in a list is text")
+        return paths
+    are_tokens, file = not isinstance(first, str), scratch / "sentences.parquet"
+    if are_tokens:
+        options.setdefault("tokenizer", "none")
+    _spool(
+        chain([None] * gaps, [first], cells), file, options.get("text_column") or "text", are_tokens
+    )
+    return [Spooled("the sentences", file)]
+
+
+def _part(kind: Any, options: dict[str, Any]) -> Any:
+    return kind(
+        **{field.name: options[field.name] for field in fields(kind) if field.name in options}
+    )
+
+
+def fit(sentences: Any, **options: Any) -> Model:
+    """Learn a model from strings, lists of tokens, a pandas or Arrow column, or files.
+
+    A string inside an iterable is text. A lone string, or any Path, names files. Lists of tokens
+    are kept as given. The options are those of `wordgauss run`, with underscores. Unless `out`
+    names a folder, nothing is left on disk: `model.save(folder)` stores the model.
+    """
+    options = {k: os.fspath(v) if isinstance(v, Path) else v for k, v in options.items()}
+    options = stored(options.pop("config", None), options.get("preset")) | options
+    if fault := unknown_option(options):
+        raise TypeError(f"fit: {fault}")
+    runtime = _part(Runtime, options)
+    _part(RunSettings, options)  # before a generator is spent
+    with TemporaryDirectory(prefix="wordgauss-") as folder:
+        scratch = Location(folder)
+        corpus, out = (
+            _corpus(sentences, options, scratch),
+            Location.of(options.get("out", scratch / "run")),
+        )
+        how = runtime, options.get("master"), options.get("overwrite", False)
+        model = run_job(corpus, out, _part(RunSettings, options), *how)
+        if "out" in options:
+            return model
+        table = pa.ipc.open_file((out / "model" / EMBEDDINGS).read()).read_all()
+        return Model(table, model.record, files=model.other_files())

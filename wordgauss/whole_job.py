@@ -1,0 +1,60 @@
+"""Prepare, then train: what `wordgauss run` and `wordgauss.fit` share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wordgauss.errors import WordgaussError, require
+from wordgauss.formats.storage import Location
+from wordgauss.query.model import Model
+from wordgauss.settings import PrepareSettings, Runtime, TrainSettings, subset
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings(TrainSettings, PrepareSettings):
+    """Both halves' settings, which share one --seed."""
+
+    def __post_init__(self) -> None:
+        TrainSettings.__post_init__(self)
+        PrepareSettings.__post_init__(self)
+
+
+def require_training(runtime: Runtime) -> None:
+    from wordgauss.training.engines.ray.connection import wants_ray
+
+    require("ray" if wants_ray(runtime) else "train", "training")
+
+
+def run_job(
+    corpus: Sequence[Any],
+    out: Location,
+    settings: RunSettings,
+    runtime: Runtime,
+    master: str | None,
+    overwrite: bool,
+) -> Model:
+    require_training(runtime)
+    from wordgauss import pipeline, training
+    from wordgauss.training.engines.ray.connection import ray_meanwhile
+    from wordgauss.training.models import MODELS
+
+    train_settings = subset(TrainSettings, settings)
+    checked = training.check(train_settings, runtime)  # before the long first half
+    if out.exists() and not out.is_folder():
+        raise WordgaussError(f"{out} is a file; --out takes a folder")
+    uses_workers = MODELS[checked.model or ""].uses_workers
+    with ray_meanwhile(runtime if uses_workers else Runtime(engine="local")) as meanwhile:
+        pipeline.prepare(
+            corpus,
+            out / "dataset",
+            subset(PrepareSettings, settings),
+            master=master,
+            overwrite=overwrite,
+            leave_out=out / "model",
+            engine=runtime.engine,
+            threads=runtime.threads if runtime.workers == 1 else None,
+            meanwhile=meanwhile,
+        )
+        return training.train(
+            out / "dataset", out / "model", train_settings, runtime, overwrite=overwrite
+        )
