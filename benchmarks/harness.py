@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -25,7 +26,8 @@ from wordgauss.training.plan import Plan
 
 THREADS = 2
 PREPARE = ("--window", 5, "--min-count", 5, "--subsample", 1e-4, "--negatives", 5)
-TRAIN = ("--dim", 50, "--epochs", 5, "--threads", THREADS, "--device", "cpu")
+ON_CPUS = ("--threads", THREADS, "--device", "cpu")
+TRAIN = ("--dim", 50, "--epochs", 5, *ON_CPUS)
 WORDGAUSS = (sys.executable, "-m", "wordgauss")
 
 
@@ -54,15 +56,15 @@ def header(*names: str) -> None:
     row(*["---"] * len(names))
 
 
-def command(*arguments: Any) -> Cost:
+def command(*arguments: Any, program: Sequence[str] = WORDGAUSS) -> Cost:
     started, peak = time.perf_counter(), 0
-    with psutil.Popen([*WORDGAUSS, *map(str, arguments)]) as process:
+    with psutil.Popen([*program, *map(str, arguments)]) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
             with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
-                process.wait(0.5)
+                process.wait(0.2)
     if process.returncode:
         raise SystemExit(f"wordgauss {arguments[0]} failed")
     return Cost(time.perf_counter() - started, peak / 1e9)
@@ -75,6 +77,7 @@ class Bench:
     work: Path
     heldout: Path | None
     tokenizer: str = "unicode"
+    baseline: Sequence[str] = ()  # the command of another release, to time beside this one
     _models: dict[tuple, wordgauss.Model] = field(default_factory=dict)
 
     def fresh(self, name: str) -> Path:
@@ -96,17 +99,20 @@ class Bench:
 
     @cached_property
     def gensim(self) -> Peer:
+        return self.skip_gram(self.text)
+
+    def skip_gram(self, text: bytes, dim: int = 50, epochs: int = 5) -> Peer:
         from gensim.models import Word2Vec
 
         file = self.fresh("gensim") / "corpus.txt"
-        file.write_bytes(self.text)
+        file.write_bytes(text)
         peer = Word2Vec(
-            sg=1, vector_size=50, window=5, min_count=5, sample=1e-4, negative=5, workers=THREADS
+            sg=1, vector_size=dim, window=5, min_count=5, sample=1e-4, negative=5, workers=THREADS
         )
         started = time.perf_counter()
         peer.build_vocab(corpus_file=str(file))
         counted = time.perf_counter()
-        peer.train(corpus_file=str(file), total_words=peer.corpus_total_words, epochs=5)
+        peer.train(corpus_file=str(file), total_words=peer.corpus_total_words, epochs=epochs)
         trained = time.perf_counter()
         words = pa.table({"word": peer.wv.index_to_key, "count": peer.wv.expandos["count"]})
         table = embedding_table(

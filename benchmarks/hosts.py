@@ -3,8 +3,8 @@
 import json
 import sys
 import time
+from itertools import product
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import pyspark
@@ -29,19 +29,16 @@ def object_store(bench: Bench) -> None:
     small, lines = bench.fresh("small-files"), bench.text.splitlines(keepends=True)
     for n in range(SMALL_FILES):
         (small / f"{n}.txt").write_bytes(b"".join(lines[n::SMALL_FILES]))
-    header("corpus", "disk, s", "store, s", "store / disk", "requests")
-    for name, corpus, repeats in (("as given", bench.corpus, 3), ("in 1,000 files", small, 1)):
-        times = []
-        for _ in range(repeats):
-            with Network() as network:
-                host = network.host("client")
-                host.copy(corpus, "s3://words/text")
-                disk, _, expected = _prepare(network, host, corpus, str(bench.fresh("on-disk")))
-                store, requests, found = _prepare(network, host, "s3://words/text", "s3://words/a")
-                assert found == expected
-                times.append((disk, store))
-        disk, store = map(median, zip(*times, strict=True))
-        row(name, disk, store, f"{store / disk:.2f}", requests)
+    header("corpus", "engine", "disk, s", "store, s", "store / disk", "requests")
+    corpora = {"as given": bench.corpus, "in 1,000 files": small}
+    for (name, corpus), engine in product(corpora.items(), ("spark", "local")):
+        with Network() as network:
+            host, on = network.host("client"), ("--engine", engine)
+            host.copy(corpus, "s3://words/text")
+            disk, _, expected = _prepare(network, host, corpus, str(bench.fresh("on-disk")), *on)
+            store, requests, found = _prepare(network, host, "s3://words/text", "s3://words/a", *on)
+        assert found == expected
+        row(name, engine, disk, store, f"{store / disk:.2f}", requests)
 
 
 def spark_master(network: Network, workers: list[Host]) -> str:

@@ -73,3 +73,13 @@ def beside_gensim(bench: Bench) -> None:
     for name, calls in cases.items():
         own, peer = _median_milliseconds(calls, 5 if "load" in name else 41)
         row(name, own, peer, f"{own / peer:.2f}")
+
+
+def many_neighbors(bench: Bench) -> None:
+    model = bench.trained()
+    vectors, words = KeyedVectors(model.vector_size), model.index_to_key[::7][:10_000]
+    vectors.add_vectors(model.index_to_key, model.vectors)
+    calls = [lambda: model.neighbors(words), lambda: list(map(vectors.most_similar, words))]
+    own, peer = _median_milliseconds(calls, 3)
+    header("words", "neighbors, s", "a loop of gensim's most_similar, s", "gensim's / ours")
+    row(len(words), f"{own / 1000:.2f}", peer / 1000, peer / own)

@@ -7,6 +7,7 @@ entailment/*.tsv and context/*.tsv.
 """
 
 import platform
+import shlex
 import traceback
 from pathlib import Path
 from typing import Literal
@@ -27,6 +28,8 @@ from wordgauss.system.environment import core_count
 
 SUITES = {
     "main": speed.main_job,
+    "small": speed.small_job,
+    "wide": speed.wide_vectors,
     "scale": speed.ten_times_the_corpus,
     "line": speed.one_long_line,
     "models": models.every_model,
@@ -43,6 +46,7 @@ SUITES = {
     "estimate": estimate.many_gpus,
     "kills": recovery.random_kills,
     "queries": queries.beside_gensim,
+    "neighbors": queries.many_neighbors,
 }
 Suite = Literal[tuple(SUITES)]  # type: ignore[valid-type]
 
@@ -54,6 +58,7 @@ def main(
     work: Path,
     heldout: Path | None = None,
     tokenizer: str = "unicode",
+    baseline: str = "",
 ) -> None:
     """Run some suites, which share one timing of gensim.
 
@@ -61,8 +66,11 @@ def main(
         work: A folder for datasets and models.
         heldout: Text for the nnlm suite.
         tokenizer: The corpus's tokenizer.
+        baseline: The command of another release, to time beside this one.
     """
-    bench = Bench(corpus.resolve(), lists.resolve(), work.resolve(), heldout, tokenizer)
+    bench = Bench(
+        corpus.resolve(), lists.resolve(), work.resolve(), heldout, tokenizer, shlex.split(baseline)
+    )
     print(f"{core_count()} cores, {platform.platform()}, Python {platform.python_version()}")
     failed = []
     for name in suites:

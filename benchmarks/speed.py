@@ -2,49 +2,82 @@
 
 import gzip
 from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-from harness import PREPARE, TRAIN, Bench, command, header, row
+from harness import ON_CPUS, PREPARE, TRAIN, WORDGAUSS, Bench, Peer, command, header, row
 
 import wordgauss
+from wordgauss.cli.demo import write_corpus
+from wordgauss.formats.storage import Location
+from wordgauss.system.environment import variables
+from wordgauss.text.tokenizers import words_of
 
 RARE_COUNT = 10  # words seen less often than this get new names in each copy of the corpus
 
 
-def main_job(bench: Bench) -> None:
-    peer = bench.gensim
+def _whole_jobs(bench: Bench, corpus: Path, peer: Peer, ways: dict[str, tuple], *more: Any) -> None:
+    """The ways take turns, so that a slow spell of the machine falls on all of them."""
     whole = peer.vocabulary_seconds + peer.train_seconds
-    header(
-        "",
-        "training, s",
-        "gensim's / ours",
-        "whole job, s",
-        "ours / gensim's",
-        "peak GB",
-        "mean score",
-    )
+    names = "training, s", "gensim's / ours", "whole job, s", "ours / gensim's", "peak GB"
+    header("", *names, "mean score")
     row("gensim", peer.train_seconds, "", whole, "", "", bench.score(peer.model))
-    scores = []
-    for covariance, seed in [("spherical", 0), ("spherical", 1), ("spherical", 2), ("diagonal", 0)]:
-        out = bench.fresh("run")
-        cost = command(
-            "run",
-            bench.corpus,
-            "--out",
-            out,
-            *PREPARE,
-            *TRAIN,
-            "--covariance",
-            covariance,
-            "--seed",
-            seed,
-        )
+
+    def measure(program: Sequence[str], flags: tuple, seed: int) -> list[float]:
+        out, options = bench.fresh("run"), (*PREPARE, *ON_CPUS, "--dim", 50, *more, *flags)
+        cost = command("run", corpus, "--out", out, *options, "--seed", seed, program=program)
         model = wordgauss.load(out / "model")
-        seconds = model.record["train_seconds"]
-        scores.append(bench.score(model))
-        ratios = peer.train_seconds / seconds, cost.seconds, f"{cost.seconds / whole:.2f}"
-        row(f"{covariance}, seed {seed}", seconds, *ratios, cost.peak_gb, scores[-1])
-    print(f"\nspherical, mean of three seeds: {np.mean(scores[:3]):.2f}")
+        return [model.record["train_seconds"], *cost, bench.score(model)]
+
+    def report(name: str, runs: list[list[float]]) -> None:
+        training, seconds, peak, _ = np.median(runs, axis=0)
+        ratios = peer.train_seconds / training, seconds, f"{seconds / whole:.2f}"
+        row(name, training, *ratios, peak, np.mean(runs, axis=0)[-1])
+
+    plans = {name: (WORDGAUSS, flags) for name, flags in ways.items()}
+    plans |= {"baseline": (bench.baseline, ())} if bench.baseline else {}
+    with variables({"WORDGAUSS_CACHE": str(bench.fresh("kernels"))}):
+        report("first run, which compiles", [measure(WORDGAUSS, (), 0)])
+        turns = [[measure(*plan, seed) for plan in plans.values()] for seed in range(3)]
+    for name, runs in zip(plans, zip(*turns, strict=True), strict=True):
+        report(name, list(runs))
+
+
+def main_job(bench: Bench) -> None:
+    ways = {"in this process": (), "through Spark and Ray": ("--engine", "ray")}
+    _whole_jobs(bench, bench.corpus, bench.gensim, ways, "--epochs", 5)
+
+
+def small_job(bench: Bench) -> None:
+    """gensim is given the demo's text already tokenized."""
+    corpus = Path(write_corpus(Location.of(bench.fresh("demo"))).path)
+    lines = (words_of(line, "unicode") for line in corpus.read_text("utf-8").splitlines())
+    peer = bench.skip_gram("\n".join(map(" ".join, lines)).encode(), epochs=30)
+    _whole_jobs(bench, corpus, peer, {"in this process": ()}, "--epochs", 30)
+
+
+def wide_vectors(bench: Bench) -> None:
+    """gensim's epochs all take the same time, so one is timed, and counted five times."""
+    programs = {"ours": WORDGAUSS} | ({"baseline": bench.baseline} if bench.baseline else {})
+    header("dimensions", "", "training, s", "gensim's, s", "gensim's / ours", "mean score")
+
+    def measure(program: Sequence[str], dim: int, seed: int) -> tuple[float, float]:
+        out, options = (
+            bench.fresh("wide"),
+            ("--engine", "local", "--dim", dim, "--epochs", 5, *ON_CPUS),
+        )
+        command("train", bench.dataset, "--out", out, *options, "--seed", seed, program=program)
+        model = wordgauss.load(out)
+        return model.record["train_seconds"], bench.score(model)
+
+    for dim in (100, 300):
+        peer = 5 * bench.skip_gram(bench.text, dim, epochs=1).train_seconds
+        turns = np.array([[measure(p, dim, seed) for p in programs.values()] for seed in range(3)])
+        for name, runs in zip(programs, turns.swapaxes(0, 1), strict=True):
+            seconds = np.median(runs[:, 0])
+            row(dim, name, seconds, peer, peer / seconds, runs[:, 1].mean())
 
 
 def ten_times_the_corpus(bench: Bench) -> None:

@@ -47,7 +47,7 @@ def losses(bench: Bench) -> None:
     """Needs no word lists, so it checks the merge on a corpus in any language."""
     header("model", "last epoch's loss on 8 workers", "on one", "difference")
     for model, energy in [("word2gauss", "el"), *OTHERS]:
-        options = {"model": model, "energy": energy}
+        options = {"model": model, "energy": energy, "epochs": 5}
         runs = replayed(bench, 8, **options), bench.trained(threads=1, **options)
         eight, one = (run.record["losses"][-1] for run in runs)
         row(f"{model} {energy}", f"{eight:.4f}", f"{one:.4f}", f"{eight / one - 1:+.1%}")

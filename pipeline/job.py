@@ -122,6 +122,7 @@ def build(
                 return None
             _finish(job, recipe, results)
             output.publish(job.folder)
+            Reporter().made("dataset", folder)
             say(dataset_summary(Dataset.open(folder)))
         _forget(work, source.stages)
         return Dataset.open(folder)

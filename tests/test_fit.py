@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,9 @@ from support import manifest, run, topic_lines, topic_purity
 
 import wordgauss
 from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
+from wordgauss.formats.dataset import Dataset
 from wordgauss.pipeline.engines import choice
-from wordgauss.training import checkpoint, train
+from wordgauss.training import check, checkpoint, train
 from wordgauss.training.engines.ray.connection import wants_ray
 
 LINES = topic_lines()
@@ -180,19 +182,39 @@ def test_a_folder_begun_under_the_old_default_of_five_epochs_keeps_it(
 def test_machine_code_is_kept_checked_and_optional(tmp_path):
     program = """
 import sys
-from wordgauss.training.kernels.cpu.machine_code import loop_for
-from wordgauss.training.kernels.layout import Layout
-print(loop_for(Layout(1, "spherical"), "el", 1)(0, 0, 0, 0, 0, *[1] * 6), "numba" in sys.modules)
+import numpy as np
+from wordgauss import TrainSettings
+from wordgauss.training.kernels import Records
+from wordgauss.training.kernels.cpu import NumbaKernel
+from wordgauss.training.kernels.table import new_table
+from wordgauss.training.models import resolve
+
+settings, ids = resolve(TrainSettings(dim=300)), np.arange(12, dtype=np.int32)[None]
+table = new_table(settings.objective.layout, 12, settings.start, 0)  # wide rows call the C library
+loss = NumbaKernel(settings.objective, 5)(table, [Records(ids[:, :7], ids[:, 7:])], 0.1)
+print(loss, "numba" in sys.modules)
 """
 
     def compiles(folder):
         loss, compiled = run(
             sys.executable, "-c", program, env={"WORDGAUSS_CACHE": str(folder)}
         ).stdout.split()
-        assert loss == "0.0"
+        assert float(loss) == pytest.approx(
+            6 * 0.7, rel=0.02
+        )  # six contexts, each short of the margin
         return compiled == "True"
 
     assert compiles(tmp_path) and not compiles(tmp_path)
     [kept] = tmp_path.iterdir()
     kept.write_bytes(b"\xcc" * 64 + kept.read_bytes()[64:])
     assert compiles(tmp_path) and compiles(kept / "cannot be made")
+
+
+def test_extra_epochs_lower_the_rate_except_in_a_folder_begun_without_that(
+    dataset, tmp_path, capsys
+):
+    longer, runtime = TrainSettings(dim=13, epochs=120), Runtime(engine="local")
+    assert check(longer, runtime, Dataset.open(dataset)).rate == 0.3
+    train(dataset, tmp_path, replace(longer, rate=0.6), runtime)
+    assert train(dataset, tmp_path, longer, runtime).record["settings"]["rate"] == 0.6
+    assert "up to date" in capsys.readouterr().err

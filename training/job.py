@@ -99,7 +99,7 @@ def plan_for(dataset: Dataset, out: Location, given: TrainSettings, runtime: Run
 
 def _as_begun(plan: Plan, given: TrainSettings) -> Plan:
     """The plan under the old defaults, if that is how the output was begun."""
-    older = plan.model.with_old_defaults(given)
+    older = plan.model.with_old_defaults(given, plan.settings)
     if older != given:
         with suppress(WordgaussError, KeyError):  # damage is reported later, with its remedy
             finished = finished_in(plan.out, MODEL_RECORD)
@@ -138,7 +138,7 @@ def train(
             draft = output.draft()
             _run(replace(plan, draft=draft), overwrite)
             output.publish(draft)
-            say(f"model {folder}")
+            Reporter().made("model", folder)
         (folder / CHECKPOINTS).delete()
         folder.delete_partial_files()
     return load(folder)

@@ -18,6 +18,7 @@ from wordgauss.option_files import stored, unknown_option
 from wordgauss.pipeline.corpus import Spooled
 from wordgauss.query.model import Model
 from wordgauss.settings import Runtime
+from wordgauss.system.progress import temporary_outputs
 from wordgauss.text.readers.columns import as_text, cells_of
 from wordgauss.whole_job import RunSettings, run_job
 
@@ -95,7 +96,8 @@ def fit(sentences: Any, **options: Any) -> Model:
             Location.of(options.get("out", scratch / "run")),
         )
         how = runtime, options.get("master"), options.get("overwrite", False)
-        model = run_job(corpus, out, _part(RunSettings, options), *how)
+        with temporary_outputs("out" not in options):
+            model = run_job(corpus, out, _part(RunSettings, options), *how)
         if "out" in options:
             return model
         table = pa.ipc.open_file((out / "model" / EMBEDDINGS).read()).read_all()

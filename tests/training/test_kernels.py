@@ -32,6 +32,7 @@ CASES = [
     ("el", Layout(5, "diagonal", components=2, tables=2), 4),
     ("l2", Layout(17, "spherical", components=2, tables=2), 5),
     ("l2", Layout(5, "diagonal", components=3), 5),
+    ("el", Layout(73, "spherical", components=2), 5),
     ("cs", Layout(6, "spherical"), 5),
     ("cs", Layout(5, "diagonal", components=3), 2),
 ]

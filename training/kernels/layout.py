@@ -62,7 +62,7 @@ class Layout:
 
     @property
     def fresh_squares(self) -> int:
-        """What the mean's sum has gained since the last merge.
+        """What the mean's sum has gained since the last merge, times `dim`.
 
         The sum itself cannot tell: in float32 it stops growing after about 2²⁴ like updates.
         """
@@ -71,6 +71,11 @@ class Layout:
     @property
     def width(self) -> int:
         return round_up(self.fresh_squares + 1, CACHE_LINE)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether a CPU spends longer fetching a row than computing with it."""
+        return self.dim > 64
 
     def shape(self, words: int) -> tuple[int, int, int]:
         return words * self.tables, self.components, self.width

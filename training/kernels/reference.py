@@ -58,7 +58,7 @@ def step(
         shear = slice(layout.shear, layout.logit)
         groups.append((shear, layout.shear_squares, rate * objective.variance_rate))
 
-    table[..., layout.fresh_squares].index_add_(0, ids, slope[..., : layout.dim].square().mean(-1))
+    table[..., layout.fresh_squares].index_add_(0, ids, slope[..., : layout.dim].square().sum(-1))
     change = torch.zeros_like(slope)
     for columns, squares, group_rate in groups:
         table[..., squares].index_add_(0, ids, slope[..., columns].square().mean(-1))

@@ -9,6 +9,7 @@ from types import FrameType
 from typing import NoReturn
 
 from wordgauss.errors import WordgaussError
+from wordgauss.system.numpy_sorting import fast_sorting
 
 _RETRY_SECONDS = 0.05
 
@@ -27,6 +28,8 @@ def _is_importing(frame: FrameType | None) -> bool:
 
 
 def _run(arguments: Sequence[str] | None) -> None:
+    if "numpy" not in sys.modules:
+        os.environ.update(fast_sorting())
     from cyclopts import CycloptsError
 
     from wordgauss.cli.app import build_app, with_standard_input

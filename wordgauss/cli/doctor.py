@@ -162,7 +162,7 @@ def _examine(name: str, check: Callable[[], str]) -> Finding:
 
 def _checks(address: str | None, storage: str | None) -> Iterator[tuple[str, Callable[[], str]]]:
     yield from [("wordgauss", _machine), ("Java", _java), ("Spark", _spark), ("torch", _torch)]
-    yield from [("Ray", _ray), ("CPU", partial(_kernel, None)), ("driver", _driver)]
+    yield from [("Ray", _ray), ("CPU", lambda: _kernel(None)), ("driver", _driver)]
     yield from ((f"GPU {gpu}", partial(_kernel, gpu)) for gpu in range(_gpu_count()))
     if address:
         yield "cluster", partial(_cluster, address)

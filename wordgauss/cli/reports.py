@@ -111,7 +111,8 @@ def info(path: str, /, *, json: Json = False) -> None:
         if damage := dataset.damage():
             raise WordgaussError(f"{damage}; the command that prepared it makes it again")
         described = dataset.manifest
-        text = f"{dataset_summary(dataset)}\n  {settings_line(dataset.settings)}"
+        text = f"dataset {dataset.folder}\n{dataset_summary(dataset)}"
+        text += f"\n  {settings_line(dataset.settings)}"
     else:
         raise WordgaussError(f"{place} is not a finished dataset or model")
     if json:

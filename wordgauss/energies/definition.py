@@ -45,6 +45,7 @@ class Tuning(NamedTuple):
     split: float = 1.0
     jitter: float = 0.0
     merges: int = 28  # of the whole table in a run, times the root of the number of workers
+    pull: float = 0.18  # how soon a row nears its optimum, which sets its share of a merge
 
 
 class VarianceLimits(NamedTuple):
@@ -55,7 +56,7 @@ class VarianceLimits(NamedTuple):
 
 
 def _wider_margin(tuning: Tuning, components: int) -> Tuning:
-    return tuning._replace(margin=1.0)  # room for senses to part
+    return tuning._replace(margin=1.0, merges=40)  # room for senses to part, and to part alike
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,3 +73,8 @@ class EnergyDefinition:
     variance_limits: Callable[[int], VarianceLimits] = lambda dim: VarianceLimits()
     variances_settle: bool = False  # at once, so that replicas' changes must not add up
     order: Energy | None = None  # ranks neighbours as the formula does, where that underflows
+
+    def tuning_for(self, components: int) -> Tuning:
+        if components > 1 and self.for_mixtures:
+            return self.for_mixtures(self.tuning, components)
+        return self.tuning

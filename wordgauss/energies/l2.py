@@ -38,7 +38,9 @@ DEFINITION = EnergyDefinition(
     fused=Fused(overlap_term, own=-1.0, is_linear=True),
     tuning=Tuning(margin=0.2, variance_rate=0.05, squares=1, variance=UNIT_OVERLAP_VARIANCE),
     # Each component feels only its weight's share of a gradient.
-    for_mixtures=lambda tuning, k: tuning._replace(squares=tuning.squares / k**2),
+    for_mixtures=lambda tuning, k: tuning._replace(
+        squares=tuning.squares / k**2, pull=tuning.pull * k
+    ),
     scale=lambda variance, dim: (variance / UNIT_OVERLAP_VARIANCE) ** (-dim / 2),
     variance_limits=_variance_limits,
     variances_settle=True,

@@ -35,7 +35,6 @@ def dataset_summary(dataset: Dataset) -> str:
     left_out = [f"{counts[name]:,} {text}" for name, text in _LEFT_OUT.items() if counts.get(name)]
     return "\n".join(
         [
-            f"dataset {dataset.folder}",
             "  " + ", ".join(f"{name} {counts[name]:,}" for name in names if name in counts),
             f"  left out: {'; '.join(left_out) or 'nothing'}",
         ]

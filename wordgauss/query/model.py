@@ -190,7 +190,11 @@ class Model(KeyedVectors):
         output, files = model_output(Location.of(folder)), self.other_files()
         refuse_damage(self.folder)
         output.refuse_foreign()
-        unknown = {"settings": {}, "dataset": {"id": None, "settings": {}}, "sources": {}}
+        unknown: dict[str, Any] = {
+            "settings": {},
+            "dataset": {"id": None, "settings": {}},
+            "sources": {},
+        }
         with locked(output.folder):
             output.settle()
             draft = output.fresh_draft()

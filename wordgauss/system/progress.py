@@ -17,6 +17,7 @@ from wordgauss.formats.storage import Location
 
 SECONDS_BETWEEN_LINES = 10
 _OWNS_STREAMS = ContextVar("owns_streams", default=False)
+_IS_TEMPORARY = ContextVar("is_temporary", default=False)
 
 
 class Stage:
@@ -81,6 +82,10 @@ class Reporter:
         with suppress(OSError), open(self.log_path, "a", encoding="utf-8", errors="replace") as log:
             print(detail, file=log)
 
+    def made(self, kind: str, folder: Location) -> None:
+        if not _IS_TEMPORARY.get():
+            self.say(f"{kind} {folder}")
+
     def say(self, message: str) -> None:
         self._console.out(message)
 
@@ -122,6 +127,16 @@ def as_the_program() -> Iterator[None]:
         yield
     finally:
         _OWNS_STREAMS.reset(token)
+
+
+@contextmanager
+def temporary_outputs(are_temporary: bool) -> Iterator[None]:
+    """A folder that is about to be removed is not worth naming."""
+    token = _IS_TEMPORARY.set(are_temporary)
+    try:
+        yield
+    finally:
+        _IS_TEMPORARY.reset(token)
 
 
 def owns_streams() -> bool:

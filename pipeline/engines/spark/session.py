@@ -25,6 +25,7 @@ import wordgauss.pipeline
 from wordgauss.errors import WordgaussError
 from wordgauss.pipeline.engines.spark.java import java_variables
 from wordgauss.system.environment import core_count, variables
+from wordgauss.system.numpy_sorting import fast_sorting
 from wordgauss.system.scratch import scratch_folder
 
 _SHIPPED = "wordgauss-executor.zip"
@@ -102,6 +103,7 @@ def spark_context(master: str | None, log: str = os.devnull) -> Iterator[SparkCo
             environment = java_variables(scratch)
             if _is_local(master):
                 environment |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+                environment |= fast_sorting()
             stack.enter_context(variables(environment))
             configuration = _own_configuration(master, scratch)
             if SparkContext._gateway is None:

@@ -39,7 +39,11 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
     IS_MIXTURE, IS_LINKED = K > 1, K > 1 or MEETS_ITSELF
     ROW, USED = K * WIDTH, HEADS + negatives
     SLOTS, SOURCES = round_up(USED, LANES), 2 * K if MEETS_ITSELF else K
+    # A burst of prefetches for wide rows would stall, so they are spread among the arithmetic.
+    SPREADS_FETCH = layout.is_wide and not DIAGONAL
     COMPONENTS, PAIRS = K * SLOTS, SOURCES * K * SLOTS
+    OWN_LOGARITHM = MEETS_ITSELF and not IS_LINEAR
+    IN_FIRST_SUM = K * COMPONENTS if OWN_LOGARITHM else PAIRS
 
     @inlined
     def source_of(table: Pointer, rows: Pointer, slot: int, source: int) -> Pointer:
@@ -54,7 +58,12 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
 
     @inlined
     def measure_spherical(
-        table: Pointer, rows: Pointer, variances: Pointer, pairs: Pointer, slopes: Pointer
+        table: Pointer,
+        rows: Pointer,
+        coming: Pointer,
+        variances: Pointer,
+        pairs: Pointer,
+        slopes: Pointer,
     ) -> None:
         """Fill `pairs` with each pair's energy, and `slopes` with its three derivatives."""
         for b in range(K):
@@ -67,6 +76,8 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                     source, squares = source_of(table, rows, slot, s), splat(0)
                     if s != K + b:
                         for k in range(0, SPAN, LANES):
+                            if SPREADS_FETCH and s == 0 and k % CACHE_LINE == 0:
+                                simd.prefetch(table, coming[slot] + b * WIDTH + k)
                             gap = load(source, k) - load(target, k)
                             squares += gap * gap
                     pairs[(s * K + b) * SLOTS + slot] = total(squares)
@@ -130,44 +141,49 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                 store(weights, here, load(weights, here) / mass)
 
     @inlined
-    def log_sum(shares: Pointer, first: int, stop: int, factor: float) -> Any:
-        """log Σ exp over some pairs, which then hold `factor` times its derivative by each."""
-        peak, mass = splat(-3e38), splat(0)
-        for pair in range(first, stop, SLOTS):
-            peak = simd.maximum(peak, load(shares, pair))
-        for pair in range(first, stop, SLOTS):
-            overlap = simd.exp(load(shares, pair) - peak)
-            mass += overlap
-            store(shares, pair, overlap)
-        inverse = factor / mass
-        for pair in range(first, stop, SLOTS):
-            store(shares, pair, load(shares, pair) * inverse)
-        return peak + simd.log(mass)
-
-    @inlined
     def link(pairs: Pointer, log_weights: Pointer, energies: Pointer, shares: Pointer) -> None:
         """Each slot's energy, and its derivative by each pair's.
 
         A slot is both ends of its own pairs, which doubles their slope.
         """
         for first in range(0, SLOTS, LANES):
+            peak, mass = splat(-3e38), splat(0)
+            own_peak, own_mass = peak, mass
             for s in range(SOURCES):
                 for b in range(K):
                     pair = (s * K + b) * SLOTS + first
                     weighted = load(pairs, pair) + source_lanes(log_weights, s, first)
                     weighted += load(log_weights, b * SLOTS + first)
                     store(shares, pair, weighted)
+                    if OWN_LOGARITHM and s >= K:
+                        own_peak = simd.maximum(own_peak, weighted)
+                    else:
+                        peak = simd.maximum(peak, weighted)
+            for pair in range(first, IN_FIRST_SUM, SLOTS):
+                overlap = simd.exp(load(shares, pair) - (splat(0) if IS_LINEAR else peak))
+                if IS_LINEAR:
+                    with_word = pair < K * COMPONENTS
+                    mass += overlap * (2 if with_word else OWN)
+                    overlap *= 2 if with_word else 2 * OWN
+                else:
+                    mass += overlap
+                store(shares, pair, overlap)
             if IS_LINEAR:
-                energy = splat(0)
-                for pair in range(first, PAIRS, SLOTS):
-                    overlap, with_word = simd.exp(load(shares, pair)), pair < K * COMPONENTS
-                    energy += overlap * (2.0 if with_word else OWN)
-                    store(shares, pair, overlap * (2.0 if with_word else 2 * OWN))
+                store(energies, first, mass)
             else:
-                energy = log_sum(shares, first, K * COMPONENTS, 1.0)
-                if MEETS_ITSELF:
-                    energy += OWN * log_sum(shares, K * COMPONENTS + first, PAIRS, 2 * OWN)
-            store(energies, first, energy)
+                store(energies, first, peak + simd.log(mass))
+                inverse = 1 / mass
+                for pair in range(first, IN_FIRST_SUM, SLOTS):
+                    store(shares, pair, load(shares, pair) * inverse)
+            if OWN_LOGARITHM:
+                for pair in range(IN_FIRST_SUM + first, PAIRS, SLOTS):
+                    store(shares, pair, simd.exp(load(shares, pair) - own_peak))
+                    own_mass += load(shares, pair)
+                store(
+                    energies, first, load(energies, first) + OWN * (own_peak + simd.log(own_mass))
+                )
+                for pair in range(IN_FIRST_SUM + first, PAIRS, SLOTS):
+                    store(shares, pair, load(shares, pair) * (2 * OWN / own_mass))
 
     @inlined
     def rank(energies: Pointer, counts: Pointer, margin: float, pulls: Pointer) -> float:
@@ -283,9 +299,8 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             by_all_weights += ascent[b * WIDTH + LOGIT]
         for b in range(K):
             part, slope = at(row, b * WIDTH), at(ascent, b * WIDTH)
-            squares = slope[MEAN_SQUARES] * f32(1 / DIM)
-            step = step_size(part, MEAN_SQUARES, squares, mean_rate)
-            part[FRESH_SQUARES] += squares
+            part[FRESH_SQUARES] += slope[MEAN_SQUARES]
+            step = step_size(part, MEAN_SQUARES, slope[MEAN_SQUARES] * f32(1 / DIM), mean_rate)
             for k in range(0, SPAN, LANES):
                 store(part, k, load(part, k) + step * load(slope, k))
             if DIAGONAL:
@@ -325,6 +340,15 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             for line in range(0, ROW, CACHE_LINE):
                 simd.prefetch(table, row + line)
 
+    @inlined
+    def begin_fetch(table: Pointer, heads: Pointer, dealt: Pointer, coming: Pointer) -> None:
+        """Fetch the word and each row's last line. `measure_spherical` fetches the other means."""
+        fetch(table, heads, 0, 1)
+        for slot in range(1, USED):
+            coming[slot] = row_of(heads[slot] if slot < HEADS else dealt[slot - HEADS], slot)
+            for end in range(WIDTH, ROW + 1, WIDTH):
+                simd.prefetch(table, coming[slot] + end - CACHE_LINE)
+
     FIVE_PAIRS, TWO_SLOTS = 5 * PAIRS, 2 * SLOTS
 
     floats, ids = types.CPointer(types.float32), types.CPointer(types.int32)
@@ -337,6 +361,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
     ) -> float:  # fmt: skip
         rates, bounds = (mean_rate, variance_rate, weight_rate), (low, high)
         rows, moved = on_stack(SLOTS, np.int64), on_stack(SLOTS, np.int64)
+        coming = on_stack(SLOTS, np.int64)
         counts, pulls = on_stack(SLOTS, f32), on_stack(TWO_SLOTS, f32)
         variances, weights = on_stack(COMPONENTS, f32), on_stack(COMPONENTS, f32)
         log_weights, linked = on_stack(COMPONENTS, f32), on_stack(SLOTS, f32)
@@ -350,13 +375,17 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
         loss = 0.0
         for record in range(size):
             ahead = min(record + AHEAD, size - 1)
-            fetch(table, at(heads, ahead * HEADS), 0, HEADS)
+            if SPREADS_FETCH:
+                begin_fetch(table, at(heads, ahead * HEADS), at(dealt, ahead * negatives), coming)
+            else:
+                fetch(table, at(heads, ahead * HEADS), 0, HEADS)
             locate(at(heads, record * HEADS), at(dealt, record * negatives), rows, counts)
             if DIAGONAL:
                 measure_diagonal(table, rows, pairs)
             else:
-                measure_spherical(table, rows, variances, squares, slopes)
-            fetch(table, at(dealt, ahead * negatives), HEADS, negatives)
+                measure_spherical(table, rows, coming, variances, squares, slopes)
+            if not SPREADS_FETCH:
+                fetch(table, at(dealt, ahead * negatives), HEADS, negatives)
             if IS_MIXTURE:
                 mix_weights(table, rows, log_weights, weights)
             if IS_LINKED:

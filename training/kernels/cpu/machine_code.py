@@ -70,6 +70,12 @@ def loop_module(layout: Layout, energy: str, negatives: int) -> Any:
     loop = compiled_loop(layout, energy, negatives)
     module = llvm.parse_assembly(loop.inspect_llvm())
     module.get_function(loop.native_name).name = _ENTRY
+    # Numba's helpers serve only to report exceptions, of which the loop has none. One name that
+    # cannot be found would leave all the others unresolved too.
+    declared = [function.name for function in module.functions if function.is_declaration]
+    absent = [n for n in declared if not n.startswith("llvm.") and not hasattr(ctypes.pythonapi, n)]
+    traps = [f'define void @"{name}"() {{ call void @llvm.trap() unreachable }}' for name in absent]
+    module.link_in(llvm.parse_assembly("\n".join(["declare void @llvm.trap()", *traps])))
     return module
 
 

@@ -211,7 +211,7 @@ def train_records(
                 variance_slope = tl.load(own + (2 * b + 1) * DIMS + variance_columns)
             step = _step_size(at + MEAN_SQUARES, mean_slope, DIM, moves, rate)
             tl.atomic_add(at + dims, step * mean_slope, moves & (dims < DIM), sem="relaxed")
-            squares = tl.sum(mean_slope * mean_slope, 1, keep_dims=True) / DIM
+            squares = tl.sum(mean_slope * mean_slope, 1, keep_dims=True)
             tl.atomic_add(at + FRESH_SQUARES, squares, moves, sem="relaxed")
 
             step = _step_size(

@@ -55,9 +55,13 @@ class GaussianSettings(Resolved):
         return self.rate * math.sqrt(self.initial_variance)
 
     @property
+    def tuning(self) -> Tuning:
+        return definition_of(self.energy).tuning_for(self.components)
+
+    @property
     def start(self) -> Start:
         energy, variance = definition_of(self.energy), self.initial_variance
-        tuning = _tuning(energy, self.components)
+        tuning = self.tuning
         squares = tuning.squares * energy.scale(variance, self.dim) ** 2
         return Start(
             variance,
@@ -69,10 +73,8 @@ class GaussianSettings(Resolved):
         )
 
 
-def _tuning(energy: EnergyDefinition, components: int) -> Tuning:
-    if components > 1 and energy.for_mixtures:
-        return energy.for_mixtures(energy.tuning, components)
-    return energy.tuning
+def _shrink(dim: int) -> float:
+    return math.sqrt(50 / max(dim, 50))
 
 
 def epochs_for(tokens: int) -> int:
@@ -81,14 +83,15 @@ def epochs_for(tokens: int) -> int:
     return min(max(wanted, USUAL_EPOCHS), MOST_EPOCHS)
 
 
-def as_first_released(given: TrainSettings) -> TrainSettings:
+def as_first_released(given: TrainSettings, settings: GaussianSettings) -> TrainSettings:
     """The same options, with those whose defaults have since changed set to the old ones."""
-    return replace(given, epochs=given.epochs or USUAL_EPOCHS)
+    rate = None if settings.init_from else settings.tuning.rate * _shrink(settings.dim)
+    return replace(given, epochs=given.epochs or USUAL_EPOCHS, rate=given.rate or rate)
 
 
 def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> GaussianSettings:
-    dim = given.dim or (10 if given.covariance == "full" else 50)
-    tuning, shrink = _tuning(energy, given.components or 1), math.sqrt(50 / max(dim, 50))
+    dim, epochs = given.dim or (10 if given.covariance == "full" else 50), epochs_for(tokens)
+    tuning, shrink = energy.tuning_for(given.components or 1), _shrink(dim)
     variance, limits = given.initial_variance or tuning.variance, energy.variance_limits(dim)
     if not limits.lowest_start <= variance <= limits.highest_start:
         raise WordgaussError(
@@ -100,11 +103,12 @@ def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> Gaus
         given,
         dim=dim,
         separate_contexts=False,
-        epochs=epochs_for(tokens),
+        epochs=epochs,
         breadth="learned",
         initial_variance=variance,
         margin=tuning.margin * energy.scale(variance, dim),
-        rate=tuning.rate * shrink,
+        # Adagrad travels as the root of its steps, and a longer way overfits the samples.
+        rate=tuning.rate * shrink * math.sqrt(min(epochs / (given.epochs or epochs), 1)),
         variance_rate=tuning.variance_rate * shrink,
         weight_rate=tuning.weight_rate / shrink,
         variance_range=limits.usual_range,

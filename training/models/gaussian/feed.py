@@ -36,7 +36,11 @@ def decode(table: pa.Table, negatives: int) -> Records:
 
 
 class Feed:
-    def __init__(self, dataset: Dataset, seed: int, cache_bytes: int, readers: int = 1) -> None:
+    def __init__(
+        self, dataset: Dataset, seed: int, cache_bytes: int, readers: int = 1, sharing: int = 1
+    ) -> None:
+        """Runs of `sharing` records take the same negatives, whose rows then stay in the cache."""
+        self._sharing = sharing
         self._dataset, self._seed, self._room = dataset, seed, cache_bytes
         self._shards = dataset.shards("samples")
         self._starts = np.cumsum([0, *(shard.rows for shard in self._shards)])
@@ -95,7 +99,10 @@ class Feed:
         while start < stop:
             source = (start + shift) % len(heads)
             size = min(stop - start, len(heads) - source)
-            yield Records(heads[start : start + size], negatives[source : source + size])
+            dealt = negatives[source : source + size : self._sharing]
+            if self._sharing > 1:
+                dealt = dealt.repeat(self._sharing, axis=0)[:size]
+            yield Records(heads[start : start + size], dealt)
             start += size
 
     def close(self) -> None:

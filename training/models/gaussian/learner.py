@@ -12,10 +12,12 @@ from wordgauss.training.kernels.table import density_of, new_table
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.models.gaussian.feed import Feed
 from wordgauss.training.models.gaussian.information import with_information_variances
-from wordgauss.training.models.gaussian.merge import Merger, default_merges, schedule_for
+from wordgauss.training.models.gaussian.merge import Merger, schedule_for
 from wordgauss.training.models.gaussian.shares import Cursor, size_of
 from wordgauss.training.models.gaussian.warm_start import WarmStart
 from wordgauss.training.plan import Plan, State, Worker
+
+SHARED_NEGATIVES = 4  # records
 
 
 class DistributionLearner:
@@ -24,7 +26,7 @@ class DistributionLearner:
         settings, dataset = plan.settings, plan.dataset
         self.objective = objective = settings.objective
         self.epochs, self._records = settings.epochs, dataset.counts["records"]
-        merges = plan.runtime.merges or default_merges(settings.energy, worker.peers)
+        merges = plan.runtime.merges or settings.tuning.merges * math.sqrt(worker.peers)
         self._schedule = schedule_for(
             self._records, plan.words, settings.epochs, worker.peers, merges
         )
@@ -34,7 +36,10 @@ class DistributionLearner:
         )
         self.kernel_name = self.kernel.name
         readers = 1 + worker.threads // 4 if worker.device.type == "cpu" else worker.threads
-        self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers)
+        sharing = (
+            SHARED_NEGATIVES if objective.layout.is_wide and self.kernel.name == "numba" else 1
+        )
+        self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers, sharing)
         table = new_table(objective.layout, plan.words, settings.start, settings.seed)
         self._warm_start = WarmStart(plan) if settings.init_from else None
         if self._warm_start:

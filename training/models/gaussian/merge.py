@@ -13,7 +13,6 @@ STEP_RECORDS = 2**18  # of a lone worker
 MIN_STEPS = 200  # in a lone worker's run; the rate falls between steps
 ROUND_RECORDS, ROUND_RECORDS_PER_WORD = 2**23, 16  # the larger bounds the wait for a checkpoint
 BLOCK_FLOATS = 2**22
-PULL = 0.18  # for each component; fitted with el, kl, l2 and mixtures of two on 8 workers
 
 
 class Schedule(NamedTuple):
@@ -26,11 +25,6 @@ class Schedule(NamedTuple):
         """All rows after a round; the most frequent quarter twice as often, and so on."""
         interval = math.gcd(steps_done, self.steps_per_round)
         return math.ceil(rows * (interval / self.steps_per_round) ** 2)
-
-
-def default_merges(energy: str, workers: int) -> float:
-    """Merges of the whole table in a run."""
-    return definition_of(energy).tuning.merges * math.sqrt(workers)
 
 
 def schedule_for(records: int, words: int, epochs: int, workers: int, merges: float) -> Schedule:
@@ -68,7 +62,8 @@ class Merger:
         layout = objective.layout
         table[..., layout.fresh_squares] = 0
         self._agreed = table.clone()
-        self._pull_per_rate = PULL * layout.components * layout.dim / objective.margin
+        pull = definition_of(objective.energy).tuning_for(layout.components).pull
+        self._pull_per_rate = pull * layout.dim / objective.margin
 
     def merge(self, rows: int, rate: float) -> None:
         """Bring the first `rows` of every replica to one value."""
@@ -85,7 +80,7 @@ class Merger:
         change[..., layout.mean_squares] = change[..., layout.fresh_squares] != 0
         self._worker.all_reduce(change)
         touches = change[..., layout.mean_squares].clamp(min=1)
-        added = change[..., layout.fresh_squares].clone()
+        added = change[..., layout.fresh_squares] / layout.dim
         change[..., layout.mean_squares] = added
         squares = slice(layout.mean_squares, layout.fresh_squares)
         summed_squares = agreed[..., squares] + change[..., squares]
