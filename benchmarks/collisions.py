@@ -93,16 +93,18 @@ class CollidingKernel:
             (layout.logit, layout.logit + 1, layout.logit_squares),
         )
 
-    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
+    def __call__(self, table: Any, batches: Iterable[Records], rate: float) -> float:
         goal, copies, loss = self._goal, (self._seen, self._probed), 0.0
         rates = np.array([1, goal.variance_rate, goal.weight_rate], np.float32) * np.float32(rate)
         bounds = np.float32(goal.min_variance), np.float32(goal.max_variance)
         for chunk in chunks_of(batches, self._in_flight):
             ids, heads = np.hstack(chunk), chunk.heads.shape[1]
-            own = _copy_rows(table.numpy(), ids, heads, goal.layout.mean_squares, *copies)
+            own = _copy_rows(np.asarray(table), ids, heads, goal.layout.mean_squares, *copies)
             records = Records(own[:, :heads].copy(), own[:, heads:].copy())
             loss += self._probe(torch.from_numpy(self._probed), [records], float(_PROBE))
-            _apply(table.numpy(), ids.ravel(), own.ravel(), *copies, self._groups, rates, bounds)
+            _apply(
+                np.asarray(table), ids.ravel(), own.ravel(), *copies, self._groups, rates, bounds
+            )
         return loss
 
 

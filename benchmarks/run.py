@@ -43,6 +43,7 @@ SUITES = {
     "store": hosts.object_store,
     "hosts": hosts.apart,
     "scaling": workers.speed,
+    "long-scaling": lambda bench: workers.speed(bench, epochs=40, runs=1),
     "estimate": estimate.many_gpus,
     "kills": recovery.random_kills,
     "queries": queries.beside_gensim,

@@ -65,7 +65,7 @@ def quality(bench: Bench) -> None:
         row(f"{model} {energy}", 8, bench.score(on_eight), bench.score(on_one))
 
 
-def speed(bench: Bench) -> None:
+def speed(bench: Bench, epochs: int = 5, runs: int = 3) -> None:
     """Two one-worker runs side by side never merge, so they show what the cores allow."""
 
     def seconds(workers: int, epochs: int, seed: int, engine: str = "ray", name: str = "a") -> Any:
@@ -79,10 +79,9 @@ def speed(bench: Bench) -> None:
             return max(pool.map(lambda name: seconds(1, epochs, seed, "local", name), "ab"))
 
     header("epochs", "runs", "one worker, s", "two workers, s", "ratio", "ratio with no merging")
-    for epochs, runs in ((5, 3), (40, 1)):  # short runs are noisy, so take their median
-        times = [
-            (seconds(1, epochs, seed), seconds(2, epochs, seed), side_by_side(epochs, seed))
-            for seed in range(runs)
-        ]
-        one, two, apart = np.median(times, axis=0)
-        row(epochs, runs, one, two, f"{one / two:.2f}", f"{2 * one / apart:.2f}")
+    times = [
+        (seconds(1, epochs, seed), seconds(2, epochs, seed), side_by_side(epochs, seed))
+        for seed in range(runs)
+    ]
+    one, two, apart = np.median(times, axis=0)
+    row(epochs, runs, one, two, f"{one / two:.2f}", f"{2 * one / apart:.2f}")

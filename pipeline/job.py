@@ -156,6 +156,14 @@ def _claim_work_folder(work: Location, recipe: DatasetRecipe, overwrite: bool) -
     file.write_json(recipe)
 
 
+def _is_intact(job: Job, stage: str, result: dict[str, Any]) -> bool:
+    """Whether a finished stage's shards are all still there."""
+    if "shards" not in result:
+        return True
+    folder = job.work if stage == "vocab" else job.folder
+    return not Dataset(folder, {"shards": {stage: result["shards"]}}).fault(stage)
+
+
 def _run_stages(
     source: Source, job: Job, engine: Engine, until: str, reporter: Reporter
 ) -> dict[str, Any]:
@@ -164,9 +172,9 @@ def _run_stages(
         with engine(reporter) as cluster_for:
             for name, run, needs in source.stages:
                 marker = _marker(job.work, name)
-                if marker.is_written():
+                if marker.is_written() and _is_intact(job, name, done := marker.read_json()):
                     reporter.say(f"{name}: already done")
-                    results[name] = marker.read_json()
+                    results[name] = done
                 else:
                     with reporter.stage(name) as shown:
                         results[name] = run(cluster_for(shown), job, *map(results.get, needs))
@@ -202,7 +210,5 @@ def _finish(job: Job, recipe: DatasetRecipe, results: dict[str, Any]) -> None:
         "shards": shards,
     }
     if fault := next(filter(None, map(Dataset(job.folder, manifest).fault, SCHEMAS)), None):
-        for part in SCHEMAS:
-            _marker(job.work, part).delete()
         raise WordgaussError(f"{fault}; every executor must see the same --out")
     (job.folder / MANIFEST).write_json(manifest, durable=True)

@@ -175,7 +175,7 @@ def test_time_left_forgets_the_wait_for_a_replaced_worker(capsys, monkeypatch):
     assert "60%  0:00:40 left\ntraining: 100%" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("module", ["numpy", "cyclopts", "numba"])
+@pytest.mark.parametrize("module", ["numpy", "cyclopts", "llvmlite", "torch"])
 def test_ctrl_c_while_a_library_loads_gets_one_line(tmp_path, module):
     program = f"""
 import os, signal, sys
@@ -187,7 +187,7 @@ from wordgauss.cli import main
 main()
 """
     dataset = ROOT / "tests" / "stored" / "version-1" / "dataset"
-    command = "train", dataset, "--out", tmp_path, "--engine", "local", "--epochs", 1000
+    command = "train", dataset, "--out", tmp_path, "--model", "word2gm", "--epochs", 100
     done = run(sys.executable, "-c", program, *command, check=False)
     assert (done.returncode, done.stderr) == (
         130,

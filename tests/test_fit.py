@@ -126,11 +126,12 @@ def test_a_small_job_from_standard_input_needs_no_java_or_ray(corpus, dataset, t
         tmp_path,
         "--subsample=0",
         "--dim=13",
+        "--device=cpu",
     )
     for said in ("in this process", "up to date"):
         done = subprocess.run(command, input=corpus.read_text(), capture_output=True, text=True)
         assert done.stderr.count(said) == 2, done.stderr
-        assert not {"pyspark", "ray"} & set(done.stdout.split())
+        assert not {"pyspark", "ray", "torch"} & set(done.stdout.split())
     assert manifest(tmp_path / "dataset")["id"] == manifest(dataset)["id"]
     assert topic_purity(wordgauss.load(tmp_path)) > 0.95
 
@@ -146,7 +147,7 @@ def test_spark_is_chosen_when_asked_for_or_when_memory_is_short(monkeypatch):
     assert "as asked" in why(master="local[1]") and "as asked" in why("ray")
     assert "would not fit" in why(size=10**10)
     monkeypatch.setenv("PYSPARK_GATEWAY_PORT", "1")
-    assert "as asked" in why()
+    assert "as asked" in why() and "as asked" in why("local")
 
 
 def test_ray_is_chosen_when_asked_for(monkeypatch):

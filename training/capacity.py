@@ -1,17 +1,20 @@
 """Refuse a model that cannot fit in memory, before any work."""
 
-import torch
-
 from wordgauss.errors import WordgaussError
 from wordgauss.system.environment import memory_bytes
+from wordgauss.training.devices import Device
 from wordgauss.training.plan import Plan
 
 
-def check_memory(plan: Plan, workers_here: int, device: torch.device | None = None) -> None:
+def check_memory(plan: Plan, workers_here: int, device: "Device | None" = None) -> None:
     size = plan.model.worker_bytes(plan)
     needs = [("memory", size * (workers_here + 1), memory_bytes())]  # one more copy to export
     if device is not None and device.type == "cuda":
-        needs.append(("GPU memory", size, torch.cuda.get_device_properties(device).total_memory))
+        import torch
+
+        needs.append(
+            ("GPU memory", size, torch.cuda.get_device_properties(str(device)).total_memory)
+        )
     for kind, needed, available in needs:
         if needed > available:
             raise WordgaussError(

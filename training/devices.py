@@ -1,24 +1,47 @@
 """Pick the device to train on, and say why a GPU cannot be used."""
 
 import os
+import shutil
+import sys
 import warnings
 from collections.abc import Callable
-
-import torch
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from wordgauss.errors import WordgaussError
 from wordgauss.system import nvidia
 
+if TYPE_CHECKING:
+    import torch
+
 _OTHER_BUILDS = "install a torch built for it from pytorch.org"
+_DRIVER_FILES = ("/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/dxg", "/dev/kfd")  # the last is AMD's
 
 
-def device_name(device: torch.device) -> str:
+class Cpu(NamedTuple):
+    """In place of torch's own, because importing torch can take longer than a small job."""
+
+    type: str = "cpu"
+
+    def __str__(self) -> str:
+        return self.type
+
+
+Device: TypeAlias = "torch.device | Cpu"
+
+
+def device_name(device: Device) -> str:
+    import torch
+
     return (
-        f"{torch.cuda.get_device_name(device)} ({device})" if device.type == "cuda" else "the CPU"
+        f"{torch.cuda.get_device_name(str(device))} ({device})"
+        if device.type == "cuda"
+        else "the CPU"
     )
 
 
 def _why_no_cuda(warned: list[str]) -> str:
+    import torch
+
     cards, build = nvidia.cards(), f"torch {torch.__version__}"
     if not cards:
         return "torch finds no CUDA GPU here, and nvidia-smi lists none"
@@ -36,6 +59,8 @@ def _why_no_cuda(warned: list[str]) -> str:
 
 def gpu_fault(index: int | None = None) -> str | None:
     """Why torch cannot compute on a GPU, by default the current one; None if it can."""
+    import torch
+
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         if not torch.cuda.is_available():
@@ -50,14 +75,21 @@ def gpu_fault(index: int | None = None) -> str | None:
     return None
 
 
-def local_device(asked: str, say: Callable[[str], object] = lambda message: None) -> torch.device:
-    if asked == "cpu":
-        return torch.device("cpu")
+def _may_have_gpu() -> bool:
+    has_driver = shutil.which("nvidia-smi") or any(map(os.path.exists, _DRIVER_FILES))
+    return bool(has_driver) or "torch" in sys.modules  # which it then costs nothing to ask
+
+
+def local_device(asked: str, say: Callable[[str], object] = lambda message: None) -> Device:
+    if asked == "cpu" or (asked == "auto" and not _may_have_gpu()):
+        return Cpu()
     fault = gpu_fault()
     if fault is None:
+        import torch
+
         return torch.device("cuda", torch.cuda.current_device())
     if asked == "cuda":
         raise WordgaussError(f"--device cuda: {fault}")
     if nvidia.cards():
         say(f"warning: {fault}; training on the CPU")
-    return torch.device("cpu")
+    return Cpu()

@@ -10,7 +10,6 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-import torch
 
 from wordgauss.energies import register_energy
 from wordgauss.errors import WordgaussError
@@ -99,6 +98,17 @@ def _versions() -> dict[str, str]:
     return own | {name: version(name) for name in ("numpy", "pyarrow", "torch")}
 
 
+def _summed(worker: Worker, own: list[float]) -> list[float]:
+    """Over all workers."""
+    if worker.peers == 1:
+        return own
+    import torch
+
+    summed = torch.tensor(own, dtype=torch.float64, device=str(worker.device))
+    worker.all_reduce(summed)
+    return summed.tolist()
+
+
 def _train(
     plan: Plan,
     worker: Worker,
@@ -108,7 +118,7 @@ def _train(
     report: Callable[[Metrics], object],
 ) -> None:
     epochs, is_first = learner.epochs, worker.rank == 0
-    worker.all_reduce(torch.zeros(1, device=worker.device))  # start the clocks together
+    _summed(worker, [0])  # start the clocks together
     started, seconds_before, fraction_before = time.monotonic(), history.seconds, learner.fraction
     saving, updating, reporting = map(
         _Timer, (plan.runtime.checkpoint_seconds, SECONDS_BETWEEN_UPDATES, SECONDS_BETWEEN_REPORTS)
@@ -117,9 +127,7 @@ def _train(
         epoch = learner.epoch
         # One clock decides on reports, since workers that disagreed would wait for ever.
         own = [*learner.train_round(), is_first and reporting.is_due]
-        summed = torch.tensor(own, dtype=torch.float64, device=worker.device)
-        worker.all_reduce(summed)
-        loss, examples, must_report = summed.tolist()
+        loss, examples, must_report = _summed(worker, own)
         if not math.isfinite(loss):
             raise _diverged(plan)
         elapsed = time.monotonic() - started

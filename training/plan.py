@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
 
 import numpy as np
-import torch
 
 from wordgauss.energies import Energy
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.recipes import ModelRecipe
 from wordgauss.formats.storage import Location
 from wordgauss.settings import Runtime, TrainSettings
+from wordgauss.training.devices import Device
 from wordgauss.training.models import MODELS
 from wordgauss.training.models.definition import ModelDefinition, Settings
+
+if TYPE_CHECKING:
+    import torch
 
 
 @dataclass(frozen=True)
@@ -50,11 +53,11 @@ class Plan(Generic[Settings]):
 class Worker(NamedTuple):
     """One worker's place in the run."""
 
-    device: torch.device
+    device: Device
     threads: int = 1
     rank: int = 0
     peers: int = 1  # the number of workers, this one included
-    all_reduce: Callable[[torch.Tensor], object] = lambda tensor: None  # sums in place
+    all_reduce: Callable[["torch.Tensor"], object] = lambda tensor: None  # sums in place
     say: Callable[[str], object] = lambda message: None  # to the user
 
 

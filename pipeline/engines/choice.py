@@ -16,9 +16,6 @@ _BYTES_PER_TOKEN = 5
 
 
 def has_session() -> bool:
-    """The caller's own Spark, or the one that spark-submit has set up."""
-    if "PYSPARK_GATEWAY_PORT" in os.environ:
-        return True
     if "pyspark" not in sys.modules:
         return False
     from wordgauss.pipeline.engines.spark.session import running_context
@@ -47,7 +44,8 @@ def choose(
     """The engine, and a line that says why."""
     if asked not in ("auto", "local", "ray", "spark"):
         raise WordgaussError(f"--engine must be one of auto, local, spark, not {asked!r}")
-    if master or asked in ("ray", "spark") or (asked == "auto" and has_session()):
+    is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ  # its --config may name train's engine
+    if master or is_submitted or asked in ("ray", "spark") or (asked == "auto" and has_session()):
         return spark(master), "preparing on Spark, as asked"
     threads, size = (
         threads_that_fit(text_bytes, settings, cores or core_count()),

@@ -123,7 +123,7 @@ def test_the_submitters_shell_fills_in_the_arguments(name, tmp_path):
 def test_the_manifests_own_command_lines_run(corpus, ray_head, tmp_path):
     overlay, plain = Overlay("cpu-volume", tmp_path), Overlay("plain-cpu-volume", tmp_path)
     options = overlay.items["ConfigMap", "wordgauss-options"]["data"]["options.toml"]
-    (tmp_path / "options.toml").write_text(options + "subsample = 0\n")
+    (tmp_path / "options.toml").write_text(options + "subsample = 0\nepochs = 5\n")
     overlay.data.mkdir()
     shutil.copy(corpus, overlay.data / "corpus")
 

@@ -68,6 +68,7 @@ def test_the_whole_job_runs_resumes_and_loads_by_uri(
     )
 
     train = *WORDGAUSS, "train", "s3://words/data", "--dim", 13, "--threads", 1, "--device", "cpu"
+    new_model, train = train, (*train, "--epochs", 5)
     first = start(
         *train, "--out", "s3://words/model", "--checkpoint-seconds", 0, "--engine", "ray", env=env
     )
@@ -84,7 +85,7 @@ def test_the_whole_job_runs_resumes_and_loads_by_uri(
     check += "assert a.to_arrow().equals(b.to_arrow())"
     run(sys.executable, "-c", check, "s3://words/model", scratch / "unbroken", env=env)
 
-    replace = *train, "--out", "s3://words/model", "--epochs", 1, "--overwrite"
+    replace = *new_model, "--out", "s3://words/model", "--epochs", 1, "--overwrite"
     assert (
         "--epochs 1 "
         in run(*WORDGAUSS, "info", run(*replace, env=env).stderr.split()[-1], env=env).stdout

@@ -82,6 +82,13 @@ def test_a_finished_dataset_gives_way_only_to_overwrite_and_good_input(cli, refu
     assert manifest(out)["counts"]["lines"] == len(part(out, "tokens")) == 100
 
 
+def test_a_stage_whose_shards_are_gone_runs_again(corpus, dataset, tmp_path):
+    prepare(corpus, tmp_path, PrepareSettings(subsample=0), until="tokens", engine="local")
+    shutil.rmtree(tmp_path / "tokens")
+    made = prepare(corpus, tmp_path, PrepareSettings(subsample=0), engine="local")
+    assert made.manifest["id"] == manifest(dataset)["id"]
+
+
 def test_a_lost_shard_is_made_again(corpus, dataset, tmp_path):
     shutil.copytree(dataset, tmp_path / "copy")
     (tmp_path / "copy" / "samples" / "part-000003.parquet").unlink()

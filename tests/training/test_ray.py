@@ -45,7 +45,7 @@ def tiny(spark, tmp_path_factory):
 
 
 def test_a_killed_worker_is_replaced_and_the_bits_are_an_unbroken_runs(dataset, tmp_path, capsys):
-    settings, runtime = TrainSettings(dim=13), replace(TWO, merges=200)
+    settings, runtime = TrainSettings(dim=13, epochs=5), replace(TWO, merges=200)
     whole = train(dataset, tmp_path / "whole", settings, runtime)
     assert topic_purity(whole) > 0.95 and whole.record["workers"] == 2
 
@@ -105,9 +105,9 @@ def test_an_energy_from_the_users_own_program_reaches_the_workers(tiny, tmp_path
     )
     monkeypatch.syspath_prepend(tmp_path)
     wordgauss.register_energy("taxicab")(__import__("mine").nearness)
-    losses = train(tiny, tmp_path / "model", TrainSettings(energy="taxicab", dim=4), TWO).record[
-        "losses"
-    ]
+    losses = train(
+        tiny, tmp_path / "model", TrainSettings(energy="taxicab", dim=4, epochs=5), TWO
+    ).record["losses"]
     assert losses[-1] < losses[0]
     del sys.modules["mine"]
 

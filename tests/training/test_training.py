@@ -126,8 +126,8 @@ def test_a_users_own_energy_trains(dataset, tmp_path):
     assert model.energy("bank", "bank") == pytest.approx(0, abs=1e-9)
 
 
-def test_training_goes_on_from_a_model_and_adds_new_words(spark, dataset, tmp_path):
-    old = trained(dataset, tmp_path / "old", dim=13)
+def test_training_goes_on_from_a_model_and_adds_new_words(dataset, tmp_path):
+    old = trained(dataset, tmp_path / "old", dim=13, epochs=5)
     (tmp_path / "new.txt").write_text("\n".join(topic_lines(400, topics=["music", "ocean"])))
     more = prepare(tmp_path / "new.txt", tmp_path / "data", PrepareSettings(subsample=0))
     new = trained(more, tmp_path / "new", init_from=str(tmp_path / "old"))
@@ -234,7 +234,7 @@ def test_a_run_that_turns_non_finite_exports_nothing_and_keeps_its_checkpoint(da
 
     every_round = Runtime(engine="local", device="cpu", checkpoint_seconds=0)
     with pytest.raises(WordgaussError, match="non-finite"):
-        trained(dataset, tmp_path, every_round, energy="sours", dim=3)
+        trained(dataset, tmp_path, every_round, energy="sours", dim=3, epochs=5)
     assert not list(tmp_path.glob("*.arrow")) and not (tmp_path / "model.json").exists()
     [table] = tmp_path.glob("checkpoints/state-*/table.0")
     assert np.isfinite(np.fromfile(table, np.float32)).all()

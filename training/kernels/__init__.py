@@ -1,14 +1,12 @@
 """Kernels: each takes records and updates the table in place."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from wordgauss.energies import Array
 from wordgauss.training.kernels.layout import Layout
-
-if TYPE_CHECKING:
-    import torch
 
 MAX_PROGRAMS = 4096
 WORDS_PER_PROGRAM = 16
@@ -54,5 +52,8 @@ class Start(NamedTuple):
 class Kernel(Protocol):
     name: str
 
-    def __call__(self, table: "torch.Tensor", batches: Iterable[Records], rate: float) -> float:
-        """Train on every record once, and return their summed loss."""
+    def __call__(self, table: Array, batches: Iterable[Records], rate: float) -> float:
+        """Train on every record once, and return their summed loss.
+
+        The fused CPU kernel takes a NumPy table too. The others take only torch's.
+        """

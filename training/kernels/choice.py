@@ -7,8 +7,6 @@ from wordgauss.energies import definition_of
 from wordgauss.errors import WordgaussError
 from wordgauss.training.devices import device_name
 from wordgauss.training.kernels import Kernel, Objective
-from wordgauss.training.kernels.reference import BATCH_RECORDS, TorchKernel
-from wordgauss.training.kernels.self_check import triton_fault
 from wordgauss.training.plan import Worker
 
 
@@ -34,12 +32,18 @@ def make_kernel(
         from wordgauss.training.kernels.cpu import NumbaKernel
 
         return NumbaKernel(objective, negatives, worker.threads)
+    import torch
+
+    from wordgauss.training.kernels.reference import BATCH_RECORDS, TorchKernel
+    from wordgauss.training.kernels.self_check import triton_fault
+
     if name == "triton":
-        fault = triton_fault(objective, negatives, worker.device)
+        device = torch.device(str(worker.device))
+        fault = triton_fault(objective, negatives, device)
         if fault is None:
             from wordgauss.training.kernels.gpu import TritonKernel
 
-            return TritonKernel(objective, negatives, words, worker.device)
+            return TritonKernel(objective, negatives, words, device)
         worker.say(
             f"warning: the fused kernel cannot be used on {device_name(worker.device)}: {fault}; "
             "training there with torch, which is slower"

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-import torch
 
-from wordgauss.energies import Density
+from wordgauss.energies import Array, Density
 from wordgauss.training.kernels import Start
 from wordgauss.training.kernels.layout import CACHE_LINE, Layout
 
@@ -18,7 +17,7 @@ def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
     return raw[first : first + size].reshape(shape)
 
 
-def new_table(layout: Layout, words: int, start: Start, seed: int) -> torch.Tensor:
+def new_rows(layout: Layout, words: int, start: Start, seed: int) -> np.ndarray:
     table = aligned_zeros(layout.shape(words))
     random, deviation = np.random.default_rng(seed), start.spread / math.sqrt(layout.dim)
     for block in np.array_split(table, 1 + table.size // 2**24):
@@ -34,23 +33,42 @@ def new_table(layout: Layout, words: int, start: Start, seed: int) -> torch.Tens
             covariances += np.where(covariances, covariances, 1) * noise
     table[..., layout.mean_squares] = start.mean_squares
     table[..., layout.variance_squares : layout.shear_squares + 1] = start.other_squares
-    return torch.from_numpy(table)
+    return table
 
 
-def density_of(layout: Layout, rows: torch.Tensor) -> Density:
+def as_tensor(table: Array) -> Array:
+    """Sharing its memory. Only this imports torch, which one CPU worker can often do without."""
+    import torch
+
+    return torch.as_tensor(table)
+
+
+def new_table(layout: Layout, words: int, start: Start, seed: int) -> Array:
+    return as_tensor(new_rows(layout, words, start, seed))
+
+
+def density_of(layout: Layout, rows: Array) -> Density:
     """`rows` is [..., components, width]."""
+    if layout.components > 1 or layout.covariance == "full":
+        rows = as_tensor(rows)
     covariances = rows[..., layout.variance : layout.variance + layout.variance_count]
     if layout.covariance == "full":
+        import torch
+
         lower = torch.diag_embed(torch.ones_like(covariances))
         lower[..., *torch.tril_indices(layout.dim, layout.dim, -1)] = rows[
             ..., layout.shear : layout.logit
         ]
         covariances = (lower * covariances[..., None, :]) @ lower.mT
-    return Density(rows[..., : layout.dim], covariances, rows[..., layout.logit].softmax(-1))
+    logits = rows[..., layout.logit]
+    weights = logits.softmax(-1) if layout.components > 1 else 0 * logits + 1
+    return Density(rows[..., : layout.dim], covariances, weights)
 
 
-def set_density(layout: Layout, table: torch.Tensor, rows: torch.Tensor, density: Density) -> None:
-    """The inverse of `density_of`."""
+def set_density(layout: Layout, table: Array, rows: Array, density: Density) -> None:
+    """The inverse of `density_of`, for tensors."""
+    import torch
+
     means, variances, weights = density
     if layout.covariance == "full":
         factor = torch.linalg.cholesky(variances.double()).float()

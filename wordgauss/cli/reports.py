@@ -11,7 +11,7 @@ from wordgauss.energies import run_energy_file
 from wordgauss.errors import WordgaussError
 from wordgauss.evaluation.word_lists import Task
 from wordgauss.formats.dataset import MANIFEST, Dataset
-from wordgauss.formats.model_files import MODEL_RECORD, refuse_damage
+from wordgauss.formats.model_files import MODEL_RECORD, finished_model, refuse_damage
 from wordgauss.formats.publishing import finished_in
 from wordgauss.formats.storage import Location
 from wordgauss.formats.summary import (
@@ -29,9 +29,9 @@ Overwrite = Annotated[
 
 def _whole(where: str | Location) -> Model:
     """A command that reads all of a model can afford to check it."""
-    model = load(where)
-    refuse_damage(model.folder)
-    return model
+    if (place := Location.of(where)).is_folder():
+        refuse_damage(finished_model(place))
+    return load(place)
 
 
 def evaluate(

@@ -50,12 +50,13 @@ def read_record(folder: Location) -> dict[str, Any]:
 
 def damage_in(folder: Location) -> str | None:
     """Check a finished model's files. One stored without checksums is whole if it opens."""
-    checksums = read_record(folder).get("crc32", {})
+    if checksums := read_record(folder).get("crc32"):
+        return first_damaged((folder / name, crc32) for name, crc32 in checksums.items())
     try:
         read_embeddings(folder / EMBEDDINGS)
     except (WordgaussError, OSError) as error:
         return str(error)
-    return first_damaged((folder / name, crc32) for name, crc32 in checksums.items())
+    return None
 
 
 def refuse_damage(folder: Location | None) -> None:

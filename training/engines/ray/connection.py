@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from importlib import import_module
@@ -20,6 +20,7 @@ from wordgauss.settings import Runtime
 from wordgauss.system.environment import core_count, variables
 from wordgauss.system.progress import Reporter, owns_streams
 from wordgauss.system.scratch import scratch_folder
+from wordgauss.training.devices import local_device
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 _QUIET = {
@@ -68,16 +69,13 @@ def _logging() -> dict[str, Any]:
 
 
 def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> None:
-    import torch
-
-    from wordgauss.training.devices import local_device
-
     cores = core_count()
     cpus = max(cores, runtime.workers * (runtime.threads or 1))
     if cpus > cores:
         reporter.say(f"warning: {cpus} threads on {cores} cores will be slower than fewer")
     # Ray would count Apple's, AMD's and Intel's GPUs, and NVIDIA's that torch cannot use.
     has_gpu = local_device(runtime.device, reporter.say).type == "cuda"
+    gpus = import_module("torch").cuda.device_count() if has_gpu else 0
     # Ray's sockets live here, and a socket's path must be short.
     parent = "/tmp" if len(tempfile.gettempdir()) > 16 else None
     home = str(stack.enter_context(scratch_folder(parent)))
@@ -102,7 +100,7 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
         ray.init(
             "local",
             num_cpus=cpus,
-            num_gpus=torch.cuda.device_count() if has_gpu else 0,
+            num_gpus=gpus,
             include_dashboard=False,
             object_store_memory=_OBJECT_STORE_BYTES,
             runtime_env={"env_vars": real_home},
@@ -150,7 +148,8 @@ def ray_cluster(runtime: Runtime, reporter: Reporter) -> Iterator[None]:
 @contextmanager
 def ray_meanwhile(runtime: Runtime) -> Iterator[Callable[[Reporter], AbstractContextManager]]:
     """Gives a block during which a private Ray starts, if one is wanted. It runs on after."""
-    with ExitStack() as stack:
+    # On Linux, Ray's processes die with the thread that started them, so the pool outlasts Ray.
+    with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
 
         def start(reporter: Reporter) -> None:
             stack.enter_context(ray_cluster(runtime, reporter))
@@ -161,9 +160,11 @@ def ray_meanwhile(runtime: Runtime) -> Iterator[Callable[[Reporter], AbstractCon
             if not wants_ray(runtime) or address_of(runtime):
                 yield
                 return
-            with ThreadPoolExecutor(1) as pool:
-                starting = pool.submit(copy_context().run, start, reporter)
+            starting = pool.submit(copy_context().run, start, reporter)
+            try:
                 yield
-                starting.result()
+            finally:
+                wait([starting])
+            starting.result()
 
         yield meanwhile

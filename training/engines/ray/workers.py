@@ -59,7 +59,9 @@ def _work(config: dict[str, Any]) -> None:
     if worker.rank == 0:
         threading.Thread(target=_send_signs_of_life, args=(post, done), daemon=True).start()
     try:
-        if config["use_gpu"] and (fault := gpu_fault(worker.device.index)):  # on a later node
+        if config["use_gpu"] and (
+            fault := gpu_fault(ray.train.torch.get_device().index)
+        ):  # on a later node
             raise WordgaussError(f"on the Ray node {ray.util.get_node_ip_address()}, {fault}")
         check_memory(plan, ray.train.get_context().get_local_world_size(), worker.device)
         worker = worker._replace(say=partial(post, "message"))

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import torch
 
+from wordgauss.energies import Array
 from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.training.kernels import Objective, Records, chunks_of
 from wordgauss.training.kernels.cpu.machine_code import loop_for
@@ -32,8 +32,8 @@ class NumbaKernel:
         numbers = len(records.heads), goal.margin, *rates, goal.min_variance, goal.max_variance
         return self._loop(*(array.ctypes.data for array in arrays), *numbers)
 
-    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
-        rows, chunks, turn = table.numpy(), chunks_of(batches, CHUNK_RECORDS), threading.Lock()
+    def __call__(self, table: Array, batches: Iterable[Records], rate: float) -> float:
+        rows, chunks, turn = np.asarray(table), chunks_of(batches, CHUNK_RECORDS), threading.Lock()
 
         def next_chunk() -> Records | None:
             with turn:

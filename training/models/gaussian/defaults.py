@@ -91,6 +91,8 @@ def as_first_released(given: TrainSettings, settings: GaussianSettings) -> Train
 
 def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> GaussianSettings:
     dim, epochs = given.dim or (10 if given.covariance == "full" else 50), epochs_for(tokens)
+    if given.init_from:  # more passes over a little new text would wear the old away
+        epochs = USUAL_EPOCHS
     tuning, shrink = energy.tuning_for(given.components or 1), _shrink(dim)
     variance, limits = given.initial_variance or tuning.variance, energy.variance_limits(dim)
     if not limits.lowest_start <= variance <= limits.highest_start:

@@ -4,11 +4,11 @@ import math
 from dataclasses import asdict, replace
 from typing import Any
 
-import torch
+import numpy as np
 
 from wordgauss.formats.model_files import CONTEXT_EMBEDDINGS, EMBEDDINGS, embedding_table
 from wordgauss.training.kernels.choice import make_kernel
-from wordgauss.training.kernels.table import density_of, new_table
+from wordgauss.training.kernels.table import as_tensor, density_of, new_rows
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.models.gaussian.feed import Feed
 from wordgauss.training.models.gaussian.information import with_information_variances
@@ -40,17 +40,18 @@ class DistributionLearner:
             SHARED_NEGATIVES if objective.layout.is_wide and self.kernel.name == "numba" else 1
         )
         self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers, sharing)
-        table = new_table(objective.layout, plan.words, settings.start, settings.seed)
+        table = new_rows(objective.layout, plan.words, settings.start, settings.seed)
         self._warm_start = WarmStart(plan) if settings.init_from else None
         if self._warm_start:
-            self._warm_start.fill(table)
-        self.table = table.to(worker.device)
+            self._warm_start.fill(as_tensor(table))
+        is_numpy = self.kernel.name == "numba"
+        self.table = table if is_numpy else as_tensor(table).to(str(worker.device))
         self._merger = self._new_merger()
 
     def _new_merger(self) -> Merger | None:
         if self._worker.peers == 1:
             return None
-        return Merger(self.table, self.objective, self._worker)
+        return Merger(as_tensor(self.table), self.objective, self._worker)
 
     def _start_of_epoch(self, epoch: int) -> Cursor:
         steps = self._schedule.rounds * self._schedule.steps_per_round
@@ -83,12 +84,16 @@ class DistributionLearner:
             self._cursor = self._start_of_epoch(self.epoch + 1)
         return loss, records
 
+    def _on_cpu(self) -> np.ndarray:
+        return self.table if isinstance(self.table, np.ndarray) else self.table.cpu().numpy()
+
     def state(self) -> State:
         values = {"cursor": asdict(self._cursor), "steps_per_round": self._schedule.steps_per_round}
-        return State(values, {"table": self.table.cpu().numpy()})
+        return State(values, {"table": self._on_cpu()})
 
     def restore(self, state: State) -> None:
-        self.table.copy_(torch.from_numpy(state.arrays.pop("table")))
+        stored = state.arrays.pop("table")
+        self.table[...] = stored if isinstance(self.table, np.ndarray) else as_tensor(stored)
         self._merger = self._new_merger()
         self._cursor = cursor = Cursor(**state.values["cursor"])
         workers, (rounds, steps_per_round) = self._worker.peers, self._schedule
@@ -97,12 +102,12 @@ class DistributionLearner:
             self._cursor = cursor.shared_among(workers, max(rounds_left, 1) * steps_per_round)
 
     def export(self) -> dict[str, Any]:
-        layout, plan, table = self.objective.layout, self._plan, self.table.cpu()
+        layout, plan, table = self.objective.layout, self._plan, self._on_cpu()
         metadata = plan.metadata()
         files = {}
         for role, name in enumerate([EMBEDDINGS, CONTEXT_EMBEDDINGS][: layout.tables]):
             density = density_of(layout, table[role :: layout.tables])
-            arrays = {column: values.numpy() for column, values in density._asdict().items()}
+            arrays = {column: np.asarray(values) for column, values in density._asdict().items()}
             vocabulary = plan.dataset.vocabulary()
             if self._warm_start:
                 vocabulary, arrays = self._warm_start.with_absent_words(role, vocabulary, arrays)

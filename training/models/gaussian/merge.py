@@ -1,13 +1,16 @@
 """Merge the workers' replicas of the table."""
 
-import math
-from typing import NamedTuple
+from __future__ import annotations
 
-import torch
+import math
+from typing import TYPE_CHECKING, NamedTuple
 
 from wordgauss.energies import definition_of
 from wordgauss.training.kernels import Objective
 from wordgauss.training.plan import Worker
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 STEP_RECORDS = 2**18  # of a lone worker
 MIN_STEPS = 200  # in a lone worker's run; the rate falls between steps
@@ -38,9 +41,7 @@ def schedule_for(records: int, words: int, epochs: int, workers: int, merges: fl
     return Schedule(rounds, 2 ** max(math.ceil(math.log2(steps)), 1))
 
 
-def share_of_change(
-    squares: torch.Tensor, added: torch.Tensor, touches: torch.Tensor, pull: float
-) -> torch.Tensor:
+def share_of_change(squares: Tensor, added: Tensor, touches: Tensor, pull: float) -> Tensor:
     """The share of the workers' summed change that one worker would have made with all their data.
 
     A row that moved a little in each replica should get the sum of the moves. One that reached
@@ -48,16 +49,16 @@ def share_of_change(
     way, and under Adagrad x grows as the root of its sum of squares does.
     """
 
-    def closed(gain: torch.Tensor) -> torch.Tensor:
+    def closed(gain: Tensor) -> Tensor:
         root_gain = gain / ((squares + gain).sqrt() + squares.sqrt())
-        return -torch.expm1(-pull * root_gain)
+        return -(-pull * root_gain).expm1()
 
     share = closed(added) / (touches * closed(added / touches))
     return share.nan_to_num_(1.0, 1.0)  # 0 / 0 where nothing moved enough to count
 
 
 class Merger:
-    def __init__(self, table: torch.Tensor, objective: Objective, worker: Worker) -> None:
+    def __init__(self, table: Tensor, objective: Objective, worker: Worker) -> None:
         self._table, self._objective, self._worker = table, objective, worker
         layout = objective.layout
         table[..., layout.fresh_squares] = 0
@@ -72,7 +73,7 @@ class Merger:
             part = slice(start, min(start + block, rows))
             self._merge_block(self._table[part], self._agreed[part], rate * self._pull_per_rate)
 
-    def _merge_block(self, own: torch.Tensor, agreed: torch.Tensor, pull: float) -> None:
+    def _merge_block(self, own: Tensor, agreed: Tensor, pull: float) -> None:
         layout, energy, _, _, _, low, high = self._objective
         variances = slice(layout.variance, layout.variance + layout.variance_count)
         change = own.sub_(agreed)

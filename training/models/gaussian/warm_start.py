@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
 
-from wordgauss.energies import Density
+from wordgauss.energies import Array, Density
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import (
@@ -26,7 +25,7 @@ from wordgauss.formats.model_files import (
 from wordgauss.formats.storage import Location
 from wordgauss.query.model import Model, load
 from wordgauss.settings import TrainSettings, flag
-from wordgauss.training.kernels.table import set_density
+from wordgauss.training.kernels.table import as_tensor, set_density
 from wordgauss.training.models import MODELS
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.plan import Plan
@@ -124,17 +123,15 @@ class WarmStart:
             _VECTOR_EVIDENCE if self._is_vectors else read_record(start)["settings"]["epochs"]
         )
 
-    def fill(self, table: torch.Tensor) -> None:
+    def fill(self, table: Array) -> None:
         layout = self._layout
         # A model stores no optimiser state. Sums of squares grow with a word's updates, so a
         # word that was seen often moves little, and stays comparable with the words left alone.
-        evidence = torch.from_numpy(
-            1 + self._passes * self._counts[self._old_rows].clip(max=10_000)
-        )
+        evidence = as_tensor(1 + self._passes * self._counts[self._old_rows].clip(max=10_000))
         for role, earlier in enumerate(self._tables):
             columns = (column_array(earlier, name)[self._old_rows] for name in Density._fields)
-            rows = torch.from_numpy(self._new_rows * layout.tables + role)
-            set_density(layout, table, rows, Density(*map(torch.from_numpy, columns)))
+            rows = as_tensor(self._new_rows * layout.tables + role)
+            set_density(layout, table, rows, Density(*map(as_tensor, columns)))
             table[rows, :, layout.mean_squares : layout.shear_squares + 1] *= evidence[
                 :, None, None
             ]

@@ -50,7 +50,12 @@ class LanguageLearner:
         self._plan, self._worker, self._settings = plan, worker, plan.settings
         self.epochs = plan.settings.epochs
         torch.set_num_threads(worker.threads)
-        settings, counts, device = plan.settings, class_counts(plan), worker.device
+        settings, counts, device = (
+            plan.settings,
+            class_counts(plan),
+            torch.device(str(worker.device)),
+        )
+        self._device = device
         self._classes = classes = len(counts)
         chances = counts**0.75 / (counts**0.75).sum()
         self._cumulative, self._log_expected = chances.cumsum(), np.log(SAMPLES * chances)
@@ -114,7 +119,7 @@ class LanguageLearner:
     def train_round(self) -> tuple[float, int]:
         at, size = self._at, self._settings.batch_size
         predictions, positions = self._group = self._group or self._read_group()
-        loss, examples = torch.zeros((), dtype=torch.float64, device=self._worker.device), 0
+        loss, examples = torch.zeros((), dtype=torch.float64, device=self._device), 0
         for _ in range(min(ROUND_STEPS, math.ceil((len(positions) - at["position"]) / size))):
             batch = positions[at["position"] : at["position"] + size]
             loss += self._step(*predictions.at(batch))
@@ -129,7 +134,7 @@ class LanguageLearner:
         return loss.item(), examples
 
     def _on_device(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._worker.device, non_blocking=True)
+        return torch.from_numpy(array).to(self._device, non_blocking=True)
 
     def _step(self, histories: np.ndarray, targets: np.ndarray) -> torch.Tensor:
         worker, size, candidates = self._worker, len(targets), None
