@@ -8,10 +8,10 @@ from harness import Bench, header, row
 
 import wordgauss
 from wordgauss.formats.dataset import Dataset, read_shard
-from wordgauss.training import check
 from wordgauss.training.kernels.table import new_table
+from wordgauss.training.models import resolve
 from wordgauss.training.models.gaussian.feed import decode
-from wordgauss.training.models.gaussian.merge import Merger, default_merges, schedule_for
+from wordgauss.training.models.gaussian.merge import Merger, schedule_for
 from wordgauss.training.plan import Worker
 
 CORPUS_WORDS, VOCABULARY = 100e9, 10_000_000
@@ -32,7 +32,7 @@ def _least_seconds(call: Callable[[], object]) -> float:
 
 def many_gpus(bench: Bench) -> None:
     dataset = Dataset.open(bench.dataset)
-    settings = check(wordgauss.TrainSettings(), wordgauss.Runtime())
+    settings = resolve(wordgauss.TrainSettings())
     objective, shards = settings.objective, dataset.shards("samples")
     records_per_word = dataset.counts["records"] / dataset.counts["tokens"]
     record_bytes = sum(shard.bytes for shard in shards) / dataset.counts["records"]
@@ -46,9 +46,9 @@ def many_gpus(bench: Bench) -> None:
     print(f"a merge's arithmetic takes as long as {copies:.1f} copies of the table\n")
 
     header("GPUs", "merges", "of all rows", "GB reduced", "training, s", *BUS_BYTES_PER_SECOND)
-    epochs, records = settings.epochs or 0, int(CORPUS_WORDS * records_per_word)
+    epochs, records = settings.epochs, int(CORPUS_WORDS * records_per_word)
     for gpus in (8, 16, 32, 64):
-        wanted = default_merges(objective.energy, gpus)
+        wanted = settings.tuning.merges * gpus**0.5
         rounds, steps = schedule = schedule_for(records, VOCABULARY, epochs, gpus, wanted)
         rows = sum(schedule.rows_to_merge(step + 1, VOCABULARY) for step in range(steps))
         reduced = epochs * rounds * rows * table[0].nbytes

@@ -63,3 +63,8 @@ def test_a_wheel_would_hold_every_package():
     }
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     assert found == set(listed)
+
+
+def test_the_benchmarks_still_import():
+    assert "collisions" in run(sys.executable, ROOT / "benchmarks" / "run.py", "--help").stdout
+    assert "DATASET" in run(sys.executable, ROOT / "benchmarks" / "gpu.py", check=False).stderr

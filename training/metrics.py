@@ -1,16 +1,15 @@
 """Keep a run's metrics in a JSON Lines file and for TensorBoard."""
 
 import json
-import tempfile
 import time
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from wordgauss.formats.model_files import METRICS, TENSORBOARD
 from wordgauss.formats.storage import Location
+from wordgauss.training.tensorboard_events import event
 
 _SECONDS_BETWEEN_WRITES = 10
+_SHOWN = ("loss", "words_per_second")
 _POINTS = 1000  # in a run, at most: object stores cannot append, so the file is rewritten
 
 
@@ -41,22 +40,15 @@ class MetricsLog:
             (self._out / TENSORBOARD).delete()
         with (self._out / METRICS).create() as file:
             file.write("".join(json.dumps(point) + "\n" for point in self._points).encode())
-        if find_spec("tensorboardX"):  # a bare GPU host may lack it
-            self._write_events()
+        self._write_events()
         self._written, self._unwritten, self._is_stale = time.monotonic(), [], False
 
     def _write_events(self) -> None:
         """TensorBoard reads a folder's files in the order of their names."""
-        from tensorboardX import SummaryWriter
-
-        with tempfile.TemporaryDirectory(prefix="wordgauss-") as scratch:
-            with SummaryWriter(scratch) as writer:
-                for point in self._unwritten:
-                    step = round(1000 * point["epoch"])
-                    for name in ("loss", "words_per_second"):
-                        writer.add_scalar(name, point[name], step, walltime=point["time"])
-            [events] = Path(scratch).iterdir()
-            with (
-                self._out / TENSORBOARD / f"events.out.tfevents.{time.time_ns()}"
-            ).create() as file:
-                file.write(events.read_bytes())
+        events = (
+            event(
+                point["time"], round(1000 * point["epoch"]), {name: point[name] for name in _SHOWN}
+            )
+            for point in self._unwritten
+        )
+        (self._out / TENSORBOARD / f"events.out.tfevents.{time.time_ns()}").write(b"".join(events))
