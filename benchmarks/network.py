@@ -132,7 +132,9 @@ class Network:
         self._hosts += 1
         host = Host(self, name, f"10.77.0.{self._hosts}")
         peer = "peer", "name", "eth0", "netns", host.holder.pid
-        self.store.run("ip", "link", "add", name, "master", "hub", "up", "type", "veth", *peer)
+        self.store.run(
+            "ip", "link", "add", "name", f"to-{name}", "master", "hub", "up", "type", "veth", *peer
+        )
         host.run("ip", "address", "add", f"{host.address}/24", "dev", "eth0")
         host.run("ip", "link", "set", "eth0", "up")
         return host

@@ -77,8 +77,9 @@ def _replacing(path: str, durable: bool) -> Iterator[pa.NativeFile]:
     try:
         with pa.OSFile(partial, "wb") as file:
             yield file
-            if durable:
-                os.fsync(file.fileno())
+        if durable:
+            with open(partial, "rb+") as written:  # pyarrow 20 cannot give its own descriptor
+                os.fsync(written.fileno())
         with suppress(OSError):  # there may be no older file, or no modes
             shutil.copymode(path, partial)
         os.replace(partial, path)

@@ -7,11 +7,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-_PROGRAMS = ("ray::", "/ray/", "org.apache.spark", "pyspark.daemon")
+RAY, SPARK = ("ray::", "/ray/"), ("org.apache.spark", "pyspark.daemon")  # in their command lines
 
 
 def _mark(folder: str) -> str:
@@ -20,12 +20,12 @@ def _mark(folder: str) -> str:
 
 
 @contextmanager
-def scratch_folder(parent: str | None = None) -> Iterator[Path]:
+def scratch_folder(programs: Sequence[str], parent: str | None = None) -> Iterator[Path]:
     """Processes that start inside the block inherit a mark, by which the janitor finds them."""
     from wordgauss.system.environment import variables
 
     folder = tempfile.mkdtemp(prefix="wg", dir=parent)
-    command = [sys.executable, "-P", __file__, folder]
+    command = [sys.executable, "-P", __file__, folder, *programs]
     quiet = subprocess.DEVNULL
     with (
         subprocess.Popen(
@@ -38,14 +38,14 @@ def scratch_folder(parent: str | None = None) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _clean_up_after_owner(folder: str) -> None:
+def _clean_up_after_owner(folder: str, programs: Sequence[str]) -> None:
     sys.stdin.read()  # returns when the owner leaves the block, or dies
     import psutil
 
     for process in psutil.process_iter(["environ", "cmdline"]):
         is_marked = _mark(folder) in (process.info["environ"] or {})
         # Ray's agents would stay a minute. Whatever else the caller started is not ours to end.
-        is_ours = any(name in " ".join(process.info["cmdline"] or ()) for name in _PROGRAMS)
+        is_ours = any(name in " ".join(process.info["cmdline"] or ()) for name in programs)
         if is_marked and is_ours:
             with suppress(psutil.Error):
                 process.kill()
@@ -53,4 +53,4 @@ def _clean_up_after_owner(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    _clean_up_after_owner(sys.argv[1])
+    _clean_up_after_owner(sys.argv[1], sys.argv[2:])

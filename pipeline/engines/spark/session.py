@@ -26,7 +26,7 @@ from wordgauss.errors import WordgaussError
 from wordgauss.pipeline.engines.spark.java import java_variables
 from wordgauss.system.environment import core_count, variables
 from wordgauss.system.numpy_sorting import fast_sorting
-from wordgauss.system.scratch import scratch_folder
+from wordgauss.system.scratch import SPARK, scratch_folder
 
 _SHIPPED = "wordgauss-executor.zip"
 
@@ -98,7 +98,7 @@ def spark_context(master: str | None, log: str = os.devnull) -> Iterator[SparkCo
         if "PYSPARK_GATEWAY_PORT" in os.environ:  # spark-submit: every setting is the user's
             configuration = SparkConf().setMaster(master) if master else SparkConf()
         else:
-            scratch = stack.enter_context(scratch_folder())
+            scratch = stack.enter_context(scratch_folder(SPARK))
             master = master or f"local[{core_count()}]"
             environment = java_variables(scratch)
             if _is_local(master):

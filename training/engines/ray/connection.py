@@ -18,8 +18,8 @@ from typing import Any
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import Runtime
 from wordgauss.system.environment import core_count, variables
-from wordgauss.system.progress import Reporter, owns_streams
-from wordgauss.system.scratch import scratch_folder
+from wordgauss.system.progress import Reporter, job_log, owns_streams
+from wordgauss.system.scratch import RAY, scratch_folder
 from wordgauss.training.devices import local_device
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
@@ -78,7 +78,7 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
     gpus = import_module("torch").cuda.device_count() if has_gpu else 0
     # Ray's sockets live here, and a socket's path must be short.
     parent = "/tmp" if len(tempfile.gettempdir()) > 16 else None
-    home = str(stack.enter_context(scratch_folder(parent)))
+    home = str(stack.enter_context(scratch_folder(RAY, parent)))
     # Without this file in its home folder, Ray asks the cloud metadata addresses where it is.
     Path(home, "ray_bootstrap_config.yaml").write_text("{}")
     private = {
@@ -167,4 +167,8 @@ def ray_meanwhile(runtime: Runtime) -> Iterator[Callable[[Reporter], AbstractCon
                 wait([starting])
             starting.result()
 
-        yield meanwhile
+        try:
+            yield meanwhile
+        finally:
+            with job_log(os.devnull):  # Ray prints its workers' last lines as it stops
+                stack.close()
