@@ -6,7 +6,7 @@ GPU program's rules: a sum of squares grows in turn, means and logits add up, an
 the sum of changes that were each worked out from its old value.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -79,13 +79,13 @@ class CollidingKernel:
 
     name = "replay"
 
-    def __init__(self, objective: Objective, negatives: int, in_flight: int) -> None:
-        self._goal, self._in_flight, layout = objective, in_flight, objective.layout
+    def __init__(self, objective: Objective, negatives: int, words: int) -> None:
+        self._goal, self._words, self._done, layout = objective, words, 0, objective.layout
         free = objective._replace(
             variance_rate=1, weight_rate=1, min_variance=1e-9, max_variance=1e9
         )
         self._probe = NumbaKernel(free, negatives)
-        shape = layout.shape(in_flight * (7 + negatives))
+        shape = layout.shape(records_in_flight(words) * (7 + negatives))
         self._seen, self._probed = np.ones(shape, np.float32), np.ones(shape, np.float32)
         self._groups = (
             (0, layout.dim, layout.mean_squares),
@@ -93,11 +93,16 @@ class CollidingKernel:
             (layout.logit, layout.logit + 1, layout.logit_squares),
         )
 
+    def _together(self, batches: Iterable[Records]) -> Iterator[Records]:
+        for launch in chunks_of(batches, 2**18):
+            yield from chunks_of([launch], records_in_flight(self._words, self._done))
+            self._done += len(launch.heads)
+
     def __call__(self, table: Any, batches: Iterable[Records], rate: float) -> float:
         goal, copies, loss = self._goal, (self._seen, self._probed), 0.0
         rates = np.array([1, goal.variance_rate, goal.weight_rate], np.float32) * np.float32(rate)
         bounds = np.float32(goal.min_variance), np.float32(goal.max_variance)
-        for chunk in chunks_of(batches, self._in_flight):
+        for chunk in self._together(batches):
             ids, heads = np.hstack(chunk), chunk.heads.shape[1]
             own = _copy_rows(np.asarray(table), ids, heads, goal.layout.mean_squares, *copies)
             records = Records(own[:, :heads].copy(), own[:, heads:].copy())
@@ -112,9 +117,7 @@ def replayed(bench: Bench, **options: Any) -> wordgauss.Model:
     plan = bench.plan("replay", **options)
     with closing(DistributionLearner(plan, Worker(torch.device("cpu")))) as learner:
         negatives = plan.dataset.settings["negatives"]
-        learner.kernel = CollidingKernel(
-            learner.objective, negatives, records_in_flight(plan.words)
-        )
+        learner.kernel = CollidingKernel(learner.objective, negatives, plan.words)
         while learner.epoch < plan.settings.epochs:
             learner.train_round()
         return wordgauss.Model(learner.export()["embeddings.arrow"])

@@ -187,7 +187,7 @@ from wordgauss.cli import main
 main()
 """
     dataset = ROOT / "tests" / "stored" / "version-1" / "dataset"
-    command = "train", dataset, "--out", tmp_path, "--model", "word2gm", "--epochs", 100
+    command = "train", dataset, "--out", tmp_path, "--engine", "local", "--model", "word2gm"
     done = run(sys.executable, "-c", program, *command, check=False)
     assert (done.returncode, done.stderr) == (
         130,

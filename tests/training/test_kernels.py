@@ -169,7 +169,10 @@ def test_the_replay_of_a_gpu_reads_first_and_then_writes_as_the_gpu_program_does
     energy, layout, negatives = case
     objective, table = problem(energy, layout)
     objective = objective._replace(margin=100.0, min_variance=1e-3, max_variance=1.0)
-    replay, program = CollidingKernel(objective, negatives, 2), triton_kernel(objective, negatives)
+    replay, program = (
+        CollidingKernel(objective, negatives, WORDS),
+        triton_kernel(objective, negatives),
+    )
     record, alone, twice = [3, 4, 5, 6, 7, 8, -1, 3, 20, 21, 22, 23], table.clone(), table.clone()
     program(alone, [records_of([record])], 0.01)
     replay(twice, [records_of([record] * 2)], 0.01)

@@ -1,5 +1,6 @@
 """Kernels: each takes records and updates the table in place."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
@@ -10,6 +11,7 @@ from wordgauss.training.kernels.layout import Layout
 
 MAX_PROGRAMS = 4096
 WORDS_PER_PROGRAM = 16
+FIRST_PROGRAMS, WARM_UP_LAUNCHES = 128, 1024
 
 
 class Records(NamedTuple):
@@ -23,9 +25,13 @@ def chunks_of(batches: Iterable[Records], size: int) -> Iterator[Records]:
             yield Records(heads[start : start + size], negatives[start : start + size])
 
 
-def records_in_flight(words: int) -> int:
-    """On a GPU. They do not see each other's updates, so they must be few beside the table."""
-    return min(max(words // WORDS_PER_PROGRAM, 1), MAX_PROGRAMS)
+def records_in_flight(words: int, done: float = math.inf) -> int:
+    """On a GPU. They do not see each other's updates, so they must be few beside the table.
+
+    They are fewer at first, until `done` records have damped the frequent words' steps.
+    """
+    warmed = max(done / WARM_UP_LAUNCHES, FIRST_PROGRAMS)
+    return int(min(max(words // WORDS_PER_PROGRAM, 1), MAX_PROGRAMS, warmed))
 
 
 class Objective(NamedTuple):

@@ -91,6 +91,7 @@ class TritonKernel:
         self, objective: Objective, negatives: int, words: int, device: torch.device
     ) -> None:
         self._objective, self._constants = objective, constants_for(objective, negatives)
+        self._words, self._done = words, 0
         self._programs, self._warps = records_in_flight(words), warps_for(self._constants)
         block = self._constants["SLOTS"] * self._constants["DIMS"]
         components = objective.layout.components
@@ -114,7 +115,8 @@ class TritonKernel:
         goal = self._objective
         rates = rate, rate * goal.variance_rate, rate * goal.weight_rate
         numbers = map(float, (goal.margin, *rates, goal.min_variance, goal.max_variance))
-        train_records[(self._programs,)](
+        programs, self._done = records_in_flight(self._words, self._done), self._done + count
+        train_records[(programs,)](
             *(table, heads, negatives, self._losses, self._scratch, count, *numbers),
             **self._constants,
             num_warps=self._warps,
