@@ -4,13 +4,14 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wordgauss.errors import WordgaussError, require
 from wordgauss.formats.dataset import FORMAT_VERSION, MANIFEST, SCHEMAS, Dataset
-from wordgauss.formats.publishing import NEXT, Output
+from wordgauss.formats.publishing import NEXT, Output, first_damaged
 from wordgauss.formats.recipes import DatasetRecipe, dataset_changes, refuse_changes
 from wordgauss.formats.storage import LOCK, Location, PathLike, locked
 from wordgauss.formats.summary import dataset_summary
@@ -19,6 +20,7 @@ from wordgauss.pipeline.engines.choice import choose, spark
 from wordgauss.pipeline.stages import STAGES, Stage
 from wordgauss.pipeline.stages.contract import WORK, Engine, Job
 from wordgauss.settings import EngineName, PrepareSettings, StageName
+from wordgauss.system.environment import core_count
 from wordgauss.system.progress import Reporter, job_log, log_path
 from wordgauss.version import __version__
 
@@ -62,9 +64,11 @@ def prepare(
                 f"left out {len(found.hidden)} hidden file(s), such as {found.hidden[0]}"
             )
 
+        tasks = core_count() + (not folder.is_local)  # one more works while another waits
+
         @contextmanager
         def chosen(reporter: Reporter) -> Iterator[Any]:
-            start, why = choose(engine, master, found.text_bytes(), settings, threads)
+            start, why = choose(engine, master, found.text_bytes(), settings, threads or tasks)
             reporter.say(why)
             with start(reporter) as cluster_for, meanwhile(reporter):
                 yield cluster_for
@@ -113,6 +117,7 @@ def build(
     with locked(folder):
         if output.is_current(changes, lambda at: Dataset.open(at).damage(), overwrite, say):
             say(f"{folder} is up to date")
+            dataset = Dataset.open(folder)
         else:
             job = Job(output.draft(), work, settings)
             _claim_work_folder(work, recipe, overwrite)
@@ -120,24 +125,22 @@ def build(
                 results = _run_stages(source, job, engine, until, reporter)
             if source.stages[-1].name not in results:
                 return None
-            _finish(job, recipe, results)
+            dataset = Dataset(folder, _finish(job, recipe, results))
             output.publish(job.folder)
             Reporter().made("dataset", folder)
-            say(dataset_summary(Dataset.open(folder)))
-        _forget(work, source.stages)
-        return Dataset.open(folder)
+            say(dataset_summary(dataset))
+        _forget(work)
+        return dataset
 
 
 def _marker(work: Location, stage: str) -> Location:
     return work / f"{stage}.json"
 
 
-def _forget(work: Location, stages: Sequence[Stage]) -> None:
-    """The markers go first, so that none outlives the files that it vouches for."""
-    if work.exists():
-        for stage in reversed(stages):
-            _marker(work, stage.name).delete()
-        work.delete()
+def _forget(work: Location) -> None:
+    """The recipe goes first: without it, no marker counts."""
+    (work / _RECIPE).delete()
+    work.delete()
 
 
 def _claim_work_folder(work: Location, recipe: DatasetRecipe, overwrite: bool) -> None:
@@ -157,22 +160,23 @@ def _claim_work_folder(work: Location, recipe: DatasetRecipe, overwrite: bool) -
 
 
 def _is_intact(job: Job, stage: str, result: dict[str, Any]) -> bool:
-    """Whether a finished stage's shards are all still there."""
+    """Whether a finished stage's shards are all still whole."""
     if "shards" not in result:
         return True
     folder = job.work if stage == "vocab" else job.folder
-    return not Dataset(folder, {"shards": {stage: result["shards"]}}).fault(stage)
+    return not first_damaged((folder / shard["path"], shard["crc32"]) for shard in result["shards"])
 
 
 def _run_stages(
     source: Source, job: Job, engine: Engine, until: str, reporter: Reporter
 ) -> dict[str, Any]:
     results = {"corpus": source.corpus}
+    written = {entry.path for entry in job.work.entries() if entry.size}
     try:
         with engine(reporter) as cluster_for:
             for name, run, needs in source.stages:
                 marker = _marker(job.work, name)
-                if marker.is_written() and _is_intact(job, name, done := marker.read_json()):
+                if marker.path in written and _is_intact(job, name, done := marker.read_json()):
                     reporter.say(f"{name}: already done")
                     results[name] = done
                 else:
@@ -188,15 +192,21 @@ def _run_stages(
     return results
 
 
-def _finish(job: Job, recipe: DatasetRecipe, results: dict[str, Any]) -> None:
+def _finish(job: Job, recipe: DatasetRecipe, results: dict[str, Any]) -> dict[str, Any]:
     """Check the shards, clear away all others, and write the manifest."""
     shards = {part: results[part]["shards"] for part in SCHEMAS}
     for shard in shards["vocab"]:
         (job.folder / shard["path"]).write((job.work / shard["path"]).read())
-    for part in SCHEMAS:
+
+    def prune(part: str) -> str | None:
         listed = {shard["path"] for shard in shards[part]}
         for path in {f"{part}/{e.base_name}" for e in (job.folder / part).entries()} - listed:
             (job.folder / path).delete()
+        return Dataset(job.folder, {"shards": shards}).fault(part)
+
+    with ThreadPoolExecutor() as pool:
+        for fault in filter(None, pool.map(prune, SCHEMAS)):
+            raise WordgaussError(f"{fault}; every executor must see the same --out")
     counts = results["tokenize"]["tally"] | results["vocab"]["tally"]
     counts.pop("unsegmented_tokens", None)  # an older release's unfinished run holds it
     counts["pairs"] = sum(shard["rows"] for shard in shards["cooccurrence"])
@@ -209,6 +219,5 @@ def _finish(job: Job, recipe: DatasetRecipe, results: dict[str, Any]) -> None:
         "counts": counts,
         "shards": shards,
     }
-    if fault := next(filter(None, map(Dataset(job.folder, manifest).fault, SCHEMAS)), None):
-        raise WordgaussError(f"{fault}; every executor must see the same --out")
     (job.folder / MANIFEST).write_json(manifest, durable=True)
+    return manifest

@@ -8,7 +8,7 @@ from wordgauss.errors import WordgaussError, require
 from wordgauss.pipeline.engines.in_process import in_process
 from wordgauss.pipeline.stages.contract import Engine
 from wordgauss.settings import PrepareSettings
-from wordgauss.system.environment import core_count, free_memory_bytes
+from wordgauss.system.environment import free_memory_bytes
 
 MAX_TEXT_BYTES = 2 * 10**9  # tokenizing holds Python's lock, so more text is worth Spark's start
 _TASK_BYTES = 500 * 2**20
@@ -39,7 +39,7 @@ def threads_that_fit(text_bytes: int, settings: PrepareSettings, cores: int) -> 
 
 
 def choose(
-    asked: str, master: str | None, text_bytes: int, settings: PrepareSettings, cores: int | None
+    asked: str, master: str | None, text_bytes: int, settings: PrepareSettings, cores: int
 ) -> tuple[Engine, str]:
     """The engine, and a line that says why."""
     if asked not in ("auto", "local", "ray", "spark"):
@@ -48,7 +48,7 @@ def choose(
     if master or is_submitted or asked in ("ray", "spark") or (asked == "auto" and has_session()):
         return spark(master), "preparing on Spark, as asked"
     threads, size = (
-        threads_that_fit(text_bytes, settings, cores or core_count()),
+        threads_that_fit(text_bytes, settings, cores),
         f"{text_bytes / 1e6:,.1f} MB",
     )
     if not threads:

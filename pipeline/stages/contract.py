@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 import numpy as np
@@ -72,6 +73,12 @@ class Paired(Sharded):
     weights: list[float]  # each shard's total
 
 
+@lru_cache(maxsize=1)
+def _column(folder: Location, shard: Shard, name: str) -> pa.ChunkedArray:
+    """Every task of a stage asks for the same one. A shard is known by its checksum too."""
+    return read_shard(folder, shard, [name])[name]
+
+
 @dataclass(frozen=True)
 class Job:
     folder: Location  # for the dataset's shards
@@ -83,4 +90,4 @@ class Job:
         return np.random.default_rng([self.settings.seed, *purpose])
 
     def vocabulary_column(self, vocabulary: Counted, name: str) -> pa.ChunkedArray:
-        return read_shard(self.work, Shard(**vocabulary["shards"][0]), [name])[name]
+        return _column(self.work, Shard(**vocabulary["shards"][0]), name)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ TASK_DRAWS = 2**23
 BUCKET_RECORDS = 2**20
 SHARDS_PER_BUCKET = 8
 _MIN_BUCKETS, _MIN_BUCKET_RECORDS = 8, 1024  # so that a small corpus still has many shards
+_UPLOADS = 4
 _OFFSET, _CONTEXT_ORDER, _RECORD_ORDER = 2, 3, 4
 
 
@@ -89,12 +91,13 @@ def run(cluster: Cluster, job: Job, vocabulary: Counted, cooccurrence: Paired) -
         chances = chances / chances.sum()
         random, shards = job.random(_RECORD_ORDER, bucket), []
         orders = np.array_split(random.permutation(len(records)), SHARDS_PER_BUCKET)
-        for number, order in enumerate(filter(len, orders), bucket * SHARDS_PER_BUCKET):
-            rows = records.take(order, axis=0)
-            negatives = draw_negatives(rows, chances, job.settings.negatives, random)
-            columns = [rows[:, 0], unpadded(rows[:, 1:]), unpadded(negatives)]
-            shards.append(write_shard(job.folder, "samples", number, columns))
-        return shards
+        with ThreadPoolExecutor(1 if job.folder.is_local else _UPLOADS) as writers:
+            for number, order in enumerate(filter(len, orders), bucket * SHARDS_PER_BUCKET):
+                rows = records.take(order, axis=0)
+                negatives = draw_negatives(rows, chances, job.settings.negatives, random)
+                columns = [rows[:, 0], unpadded(rows[:, 1:]), unpadded(negatives)]
+                shards.append(writers.submit(write_shard, job.folder, "samples", number, columns))
+        return [shard.result() for shard in shards]
 
     tasks: list[Task] = []
     for bucket, shard in enumerate(cooccurrence["shards"]):
