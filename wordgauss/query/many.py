@@ -1,19 +1,23 @@
 """Answers for many words or texts at once, a block at a time, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary
+from wordgauss.system.environment import core_count
 
 QUERY_BLOCK, WORD_BLOCK = 256, 2048  # a block of scores stays in the cache
 GROUP = 32  # words whose best score is kept
-_HELD_SCORES = 2**24
+_HELD_SCORES, _RANKED_FLOATS = 2**23, 2**20
 _TEXT_CHARACTERS = 2**20
 
 Text = str | Sequence[str] | None
+Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, their neighbours, and the cosines
 
 
 def _group_peaks(table: Distributions, queries: np.ndarray, limit: int) -> np.ndarray:
@@ -32,30 +36,36 @@ def _group_peaks(table: Distributions, queries: np.ndarray, limit: int) -> np.nd
     return np.ascontiguousarray(peaks.T)
 
 
+def _best_in_groups(
+    table: Distributions, own: np.ndarray, peaks: np.ndarray, topn: int, limit: int
+) -> Found:
+    """A word's n best neighbours lie in the n groups with the best peaks. One more holds itself."""
+    wanted = min(topn + 1, peaks.shape[1])
+    best = np.sort(np.argpartition(peaks, -wanted, axis=1)[:, -wanted:])
+    others = (best[..., None] * GROUP + np.arange(GROUP)).reshape(len(best), -1)
+    cosines = table.cosines_with(unit(table.means[own]), others.clip(max=limit - 1))
+    cosines[(others >= limit) | (others == own[:, None])] = -np.inf
+    order = np.argsort(-cosines, axis=1, kind="stable")[:, :topn]
+    others, cosines = (np.take_along_axis(part, order, 1) for part in (others, cosines))
+    is_found = cosines > -np.inf
+    return np.repeat(own, is_found.sum(1)), others[is_found], cosines[is_found]
+
+
 def nearest_by_cosine(
     table: Distributions, rows: np.ndarray, topn: int, limit: int
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Blocks of (row, neighbour, cosine), in the order of `rows` and then best first.
-
-    A word's n best neighbours lie in the n groups with the best peaks, so only those are ranked.
-    """
-    groups = -(-limit // GROUP)
-    wanted = min(topn + 1, groups)  # one more, for the word itself
-    step = max(_HELD_SCORES // 2 // max(groups, 1), 1)
-    ranked = max(2**19 // (wanted * GROUP * table.components * table.dim or 1), 1)
-    for start in range(0, len(rows) if wanted else 0, step):
-        own = rows[start : start + step]
-        queries = unit(table.means[own])
-        peaks = _group_peaks(table, queries, limit)
-        for block in (slice(first, first + ranked) for first in range(0, len(own), ranked)):
-            best = np.sort(np.argpartition(peaks[block], -wanted, axis=1)[:, -wanted:])
-            others = (best[..., None] * GROUP + np.arange(GROUP)).reshape(len(best), -1)
-            cosines = table.cosines_with(queries[block], others.clip(max=limit - 1))
-            cosines[(others >= limit) | (others == own[block, None])] = -np.inf
-            order = np.argsort(-cosines, axis=1, kind="stable")[:, :topn]
-            others, cosines = (np.take_along_axis(part, order, 1) for part in (others, cosines))
-            found = cosines > -np.inf
-            yield np.repeat(own[block], found.sum(1)), others[found], cosines[found]
+) -> Iterator[Found]:
+    """In the order of `rows`, and then best first."""
+    step = max(_HELD_SCORES * GROUP // max(limit, GROUP), 1)
+    ranked = max(_RANKED_FLOATS // ((topn + 1) * GROUP * table.components * table.dim), 1)
+    with ThreadPoolExecutor(min(core_count(), 8)) as pool:
+        for start in range(0, len(rows) if limit else 0, step):
+            own = rows[start : start + step]
+            peaks, cuts = (
+                _group_peaks(table, unit(table.means[own]), limit),
+                range(ranked, len(own), ranked),
+            )
+            rank = partial(_best_in_groups, table, topn=topn, limit=limit)
+            yield from pool.map(rank, np.split(own, cuts), np.split(peaks, cuts))
 
 
 def _blocks(texts: Iterable[Text]) -> Iterator[list[Text]]:
