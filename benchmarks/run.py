@@ -31,6 +31,7 @@ SUITES = {
     "small": speed.small_job,
     "wide": speed.wide_vectors,
     "scale": speed.ten_times_the_corpus,
+    "scale-in-process": lambda bench: speed.ten_times_the_corpus(bench, "local"),
     "line": speed.one_long_line,
     "models": models.every_model,
     "senses": models.senses,

@@ -80,7 +80,7 @@ def wide_vectors(bench: Bench) -> None:
             row(dim, name, seconds, peer, peer / seconds, runs[:, 1].mean())
 
 
-def ten_times_the_corpus(bench: Bench) -> None:
+def ten_times_the_corpus(bench: Bench, engine: str = "ray") -> None:
     lines, large = [line.split() for line in bench.text.splitlines()], bench.fresh("corpus-x10")
     counts = Counter(word for line in lines for word in line)
     marked = b"\n".join(
@@ -94,7 +94,7 @@ def ten_times_the_corpus(bench: Bench) -> None:
     header("corpus", "vocabulary", "whole job, s", "training, s", "peak GB")
     for name, corpus in (("once", bench.corpus), ("ten times", large)):
         out = bench.fresh("run")
-        cost = command("run", corpus, "--out", out, *PREPARE, *TRAIN)
+        cost = command("run", corpus, "--out", out, *PREPARE, *TRAIN, "--engine", engine)
         model = wordgauss.load(out / "model")
         row(name, len(model), cost.seconds, model.record["train_seconds"], cost.peak_gb)
     bench.fresh("run")
@@ -105,4 +105,5 @@ def one_long_line(bench: Bench) -> None:
     for name, text in (("in lines", bench.text), ("on one line", bench.text.replace(b"\n", b" "))):
         folder = bench.fresh("line")
         (folder / "corpus.txt").write_bytes(text)
-        row(name, *command("prepare", folder / "corpus.txt", "--out", folder / "dataset", *PREPARE))
+        options = "--out", folder / "dataset", "--engine", "spark", *PREPARE
+        row(name, *command("prepare", folder / "corpus.txt", *options))
