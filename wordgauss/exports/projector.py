@@ -3,10 +3,11 @@
 from typing import IO
 
 from wordgauss.errors import WordgaussError
-from wordgauss.exports.rows import HEAD_BYTES, are_numbers, numbers, write_rows
+from wordgauss.exports.rows import HEAD_BYTES, numbers, write_rows
 from wordgauss.exports.target import Recogniser, refuse_to_replace
 from wordgauss.formats.publishing import NEXT, Output
 from wordgauss.formats.storage import Location
+from wordgauss.formats.vectors import are_numbers
 from wordgauss.query.model import Model
 
 _VECTORS, _LABELS, _CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"

@@ -45,10 +45,3 @@ def write_rows(model: Model, out: Location, header: str, line: Callable[..., byt
         file.write(header.encode())
         for block in _blocks(model):
             file.write(b"".join([line(*entry) for entry in block]))
-
-
-def are_numbers(cells: list[bytes]) -> bool:
-    try:
-        return bool([float(cell) for cell in cells])
-    except ValueError:
-        return False

@@ -5,8 +5,9 @@ from typing import IO
 
 import numpy as np
 
-from wordgauss.exports.rows import HEAD_BYTES, are_numbers, numbers, write_rows
+from wordgauss.exports.rows import HEAD_BYTES, numbers, write_rows
 from wordgauss.formats.storage import Location
+from wordgauss.formats.vectors import are_numbers
 from wordgauss.query.model import Model
 
 _HEADER = re.compile(rb"(\d+) (\d+)\r?\n")

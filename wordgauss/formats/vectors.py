@@ -34,12 +34,12 @@ _OTHER_KINDS = {
 Block = tuple[list[bytes], np.ndarray]
 
 
-def _is_number(cell: bytes) -> bool:
+def are_numbers(cells: list[bytes]) -> bool:
+    """False if there are none."""
     try:
-        float(cell)
+        return bool([float(cell) for cell in cells])
     except ValueError:
         return False
-    return True
 
 
 def _text_blocks(lines: Iterator[bytes], dim: int, number: int) -> Iterator[Block]:
@@ -50,7 +50,7 @@ def _text_blocks(lines: Iterator[bytes], dim: int, number: int) -> Iterator[Bloc
             if line.strip():
                 word, *cells = line.rsplit(None, dim)
                 *start, last = word.split() or [b""]
-                if len(cells) < dim or (start and b"." in last and _is_number(last)):
+                if len(cells) < dim or (start and b"." in last and are_numbers([last])):
                     raise ValueError(f"line {number} is not a word and {dim} numbers")
                 words.append(word.strip())
                 numbers += cells
@@ -81,11 +81,11 @@ def _blocks(stream: IO[bytes]) -> tuple[int | None, Iterator[Block]]:
     if header := _HEADER.fullmatch(first):
         count, dim, second = int(header[1]), max(int(header[2]), 1), next(lines, b"")
         cells = second.split()[1:]
-        if all(map(_is_number, cells[-dim:])) and len(cells) >= min(dim, 2) or not second.strip():
+        if are_numbers(cells[-dim:]) and len(cells) >= min(dim, 2) or not second.strip():
             return count, _text_blocks(chain([second], lines), dim, 1)
         return count, _binary_blocks(stream, second, dim)
     cells = first.split()[1:]
-    if not cells or not all(map(_is_number, cells)):
+    if not are_numbers(cells):
         raise ValueError("it is not a model, nor word2vec, GloVe or fastText vectors")
     return None, _text_blocks(chain([first], lines), len(cells), 0)
 
