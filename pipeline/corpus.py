@@ -14,6 +14,7 @@ from pyarrow import fs
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location, PathLike
+from wordgauss.settings import PrepareSettings
 from wordgauss.text.pieces import Piece
 from wordgauss.text.readers import why_uneven, why_unsplittable
 from wordgauss.text.readers.lines import compression_of
@@ -58,7 +59,7 @@ class Corpus(NamedTuple):
 
 @contextmanager
 def corpus_of(
-    sources: Sequence[PathLike | Spooled], outputs: Iterable[Location]
+    sources: Sequence[PathLike | Spooled], outputs: Iterable[Location], settings: PrepareSettings
 ) -> Iterator[Corpus]:
     with ExitStack() as stack:
         if any(one in STANDARD_INPUT for one in sources):

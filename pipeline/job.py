@@ -58,7 +58,7 @@ def prepare(
     folder, settings = Location.of(out), settings or PrepareSettings()
     outputs = [folder / name for name in (*SCHEMAS, MANIFEST, WORK, NEXT, LOG, LOCK)]
     sources = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    with corpus_of(sources, [*outputs, *filter(None, [leave_out])]) as found:
+    with corpus_of(sources, [*outputs, *filter(None, [leave_out])], settings) as found:
         if found.hidden:
             Reporter().say(
                 f"left out {len(found.hidden)} hidden file(s), such as {found.hidden[0]}"

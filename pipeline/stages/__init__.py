@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from wordgauss.pipeline.stages import cooccurrence, samples, tokenize, tokens, vocab
+from wordgauss.pipeline.stages import cooccurrence, reading, samples, tokens, vocab
 
 
 class Stage(NamedTuple):
@@ -13,7 +13,7 @@ class Stage(NamedTuple):
 
 
 STAGES = (
-    Stage("tokenize", tokenize.run, ("corpus",)),
+    Stage("tokenize", reading.run, ("corpus",)),
     Stage("vocab", vocab.run, ("tokenize",)),
     Stage("tokens", tokens.run, ("tokenize", "vocab")),
     Stage("cooccurrence", cooccurrence.run, ("vocab", "tokens")),

@@ -3,21 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
 from wordgauss.formats.storage import Location
-from wordgauss.pipeline.corpus import Corpus, holdups, plan_tasks
 from wordgauss.pipeline.stages.contract import (
-    Cluster,
     Job,
     Part,
     Tokenized,
 )
-from wordgauss.text.pieces import Piece, fetched_ahead
-from wordgauss.text.readers import read_units
 from wordgauss.text.tokenizers import Tokens, tokenize_units
 
 BATCH_CHARACTERS = 2**22
@@ -116,19 +111,3 @@ def read_part(file: Location) -> Tokens:
 def combined(results: list[Tokenized]) -> Tokenized:
     tally = sum((Counter(result["tally"]) for result in results), Counter[str]())
     return {"parts": [part for result in results for part in result["parts"]], "tally": dict(tally)}
-
-
-def run(cluster: Cluster, job: Job, corpus: Corpus) -> Tokenized:
-    def work(numbered: tuple[int, list[Piece]]) -> Tokenized:
-        task, pieces = numbered
-        tally: Counter[str] = Counter()
-        units = chain.from_iterable(
-            read_units(piece, job.settings, tally) for piece in fetched_ahead(pieces)
-        )
-        return write_parts(job, task, units, tally)
-
-    for warning in holdups(corpus, job.settings.encoding, cluster.cores):
-        cluster.say(f"warning: {warning}")
-    result = combined(cluster.map(list(enumerate(plan_tasks(corpus, job.settings.encoding))), work))
-    result["tally"] |= {"files": len(corpus.files), "hidden_files": len(corpus.hidden)}
-    return result

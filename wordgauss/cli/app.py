@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, Parameter
 
-from wordgauss.cli import jobs, queries, reports
+from wordgauss.cli import drawing, jobs, queries, reports
 from wordgauss.cli.catalogue import catalogue
 from wordgauss.cli.config import stored_options
 from wordgauss.cli.doctor import doctor
@@ -20,8 +20,8 @@ def build_app() -> App:
         config=stored_options,
         result_action="return_value",
     )
-    commands: list = [*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS, doctor]
-    for position, command in enumerate(commands):
+    commands: list = [*jobs.COMMANDS, *queries.COMMANDS, *reports.COMMANDS, *drawing.COMMANDS]
+    for position, command in enumerate([*commands, doctor]):
         app.command(command, sort_key=position)
     for name in ("run", "train", "compare"):
         app[name].help_epilogue = catalogue()

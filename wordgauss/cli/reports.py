@@ -1,12 +1,12 @@
-"""The commands that describe, score, export or draw a whole model."""
+"""The commands that describe, score or export a whole model."""
 
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from wordgauss import evaluation, exports, plots
+from wordgauss import evaluation, exports
 from wordgauss.cli.printing import show, show_json
-from wordgauss.cli.queries import EnergyFile, Json, ModelPath, Word
+from wordgauss.cli.queries import EnergyFile, Json, ModelPath
 from wordgauss.energies import run_energy_file
 from wordgauss.errors import WordgaussError
 from wordgauss.evaluation.word_lists import Task
@@ -77,23 +77,6 @@ def export(
     exports.export(_whole(model), format, out, overwrite=overwrite)
 
 
-def plot(
-    model: ModelPath,
-    /,
-    *words: Word,
-    out: str,
-    deviations: float | None = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Draw words as ellipses.
-
-    Args:
-        out: An .html or a .png file.
-        deviations: How far outlines lie from their means. Default: what keeps them apart.
-    """
-    plots.plot(load(model), words, out, deviations, overwrite=overwrite)
-
-
 def info(path: str, /, *, json: Json = False) -> None:
     """Describe a dataset or a model, and check its files against their checksums.
 
@@ -121,4 +104,4 @@ def info(path: str, /, *, json: Json = False) -> None:
         show(text)
 
 
-COMMANDS = [evaluate, export, plot, info]
+COMMANDS = [evaluate, export, info]

@@ -27,7 +27,7 @@ def _weighted(keys: Keys, weight: float) -> list[tuple[Key, float]]:
 class KeyedVectors:
     def __init__(self, table: pa.Table) -> None:
         self.metadata = metadata_of(table)
-        self.vocabulary = Vocabulary(table, self.metadata["tokenizer"])
+        self.vocabulary = Vocabulary(table)
         self.distributions = Distributions(table)
         self._table = table
 

@@ -10,14 +10,15 @@ import pyarrow as pa
 
 from wordgauss.errors import UnknownWordError
 from wordgauss.formats.dataset import NO_WORD
+from wordgauss.formats.model_files import metadata_of
 
 _SUGGESTED_FROM = 100_000  # the most frequent words; searching more takes seconds
 _SCANNED_LOOKUPS = 50  # about as slow together as building the dictionary
 
 
 class Vocabulary:
-    def __init__(self, table: pa.Table, tokenizer: str) -> None:
-        self._column, self._tokenizer = table["word"], tokenizer
+    def __init__(self, table: pa.Table) -> None:
+        self._column, self._tokenizer = table["word"], metadata_of(table)["tokenizer"]
         self.counts: np.ndarray = table["count"].to_numpy()
         self._lookups = 0
 

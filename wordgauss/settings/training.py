@@ -1,99 +1,19 @@
-"""Every option, with its limits. The command line derives its flags and help from these classes."""
+"""The options of train and compare."""
 
-import codecs
 import math
-from dataclasses import dataclass, fields
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from wordgauss.errors import WordgaussError
+from wordgauss.settings.limits import MAX_SEED, check
 
-MAX_VOCABULARY = 2**26  # a pair of ids and its weight are packed in 64 bits
 MAX_DIM = 2048
 MAX_FULL_DIM = 32
 MAX_COMPONENTS = 8
-MAX_SEED = 2**63 - 1
 
 ModelName = Literal["word2gauss", "word2gm", "nnlm", "lsa", "elliptical"]
 Covariance = Literal["spherical", "diagonal", "full"]
-StageName = Literal["tokenize", "vocab", "tokens", "cooccurrence", "samples"]
 EngineName = Literal["auto", "local", "ray", "spark"]
-Settings = TypeVar("Settings")
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def _check(settings: Any, **limits: tuple[float, float]) -> None:
-    """Refuse a value outside its limits or its choices. None stands for a default."""
-    for name, (low, high) in limits.items():
-        value = getattr(settings, name)
-        if value is not None and not (low <= value <= high and math.isfinite(value)):
-            allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
-            raise WordgaussError(f"{flag(name)} must be {allowed}, not {value}")
-    for field in fields(settings):
-        value = getattr(settings, field.name)
-        if isinstance(value, int) and float in (field.type, *get_args(field.type)):
-            object.__setattr__(settings, field.name, float(value))  # 0 and 0.0 are one setting
-        kinds = [
-            kind for kind in (field.type, *get_args(field.type)) if get_origin(kind) is Literal
-        ]
-        choices = get_args(kinds[0]) if kinds else ()
-        if choices and value not in (*choices, field.default):
-            raise WordgaussError(
-                f"{flag(field.name)} must be one of {', '.join(choices)}, not {value!r}"
-            )
-
-
-def subset(kind: type[Settings], options: Any) -> Settings:
-    """The part of a larger set of options that belongs to the class `kind`."""
-    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
-    return kind(**{name: getattr(options, name) for name in names})
-
-
-@dataclass(frozen=True, kw_only=True)
-class PrepareSettings:
-    """What decides a dataset's content."""
-
-    min_count: int = 5
-    """Leave out words seen fewer times than this."""
-    max_vocab: int | None = None
-    """Keep only this many of the most frequent words."""
-    window: int = 5
-    """The largest distance between a word and its context."""
-    subsample: float = 1e-4
-    """Thin out words whose share of the corpus is above this, as word2vec does. 0 keeps all."""
-    negatives: int = 5
-    """Negative samples in each record."""
-    negative_power: float = 0.5
-    """Negatives are drawn in proportion to a word's count raised to this power."""
-    tokenizer: Literal["unicode", "whitespace", "japanese", "none"] = "unicode"
-    """unicode normalises and lower-cases; whitespace only cuts; none keeps lists as they are."""
-    encoding: str = "utf-8"
-    """The encoding of the text files."""
-    skip_undecodable: bool = False
-    """Skip and count lines that do not decode, instead of stopping."""
-    text_column: str | None = None
-    """The column or key that holds the text in JSON Lines, CSV and Parquet files."""
-    seed: int = 0
-    """The seed of every random choice."""
-
-    def __post_init__(self) -> None:
-        _check(
-            self,
-            min_count=(1, math.inf),
-            max_vocab=(2, MAX_VOCABULARY),
-            window=(1, 100),
-            subsample=(0, 1),
-            negatives=(1, 64),
-            negative_power=(0, 1),
-            seed=(0, MAX_SEED),
-        )
-        try:
-            "".encode(self.encoding)
-        except LookupError:
-            raise WordgaussError(f"--encoding {self.encoding} is not a known encoding") from None
-        object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,7 +64,7 @@ class TrainSettings:
     """The seed of every random choice."""
 
     def __post_init__(self) -> None:
-        _check(
+        check(
             self,
             dim=(1, MAX_DIM),
             components=(1, MAX_COMPONENTS),
@@ -188,7 +108,7 @@ class Runtime:
     """How long to wait for other jobs to end, or an autoscaler to add nodes, before giving up."""
 
     def __post_init__(self) -> None:
-        _check(
+        check(
             self,
             workers=(1, 4096),
             threads=(1, 1024),
