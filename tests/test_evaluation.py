@@ -37,7 +37,8 @@ def test_analogies_agree_with_gensim():
         {word.lower() for row in read_list(file).words[:1500] for word in row}
     )
     accuracy, sections = vectors.evaluate_word_analogies(file)
-    figures = evaluate(model, file)
+    with pytest.warns(UserWarning, match="coverage is only"):
+        figures = evaluate(model, file)
     assert figures["accuracy"] == pytest.approx(100 * accuracy) and accuracy > 0
     assert figures["covered"] == len(sections[-1]["correct"]) + len(sections[-1]["incorrect"])
 
@@ -140,5 +141,6 @@ def test_a_bad_list_is_named(tmp_path, content, message):
 
 def test_a_list_of_unknown_words_reports_no_coverage(tmp_path):
     (tmp_path / "a.tsv").write_text("x\ty\t3\n")
-    figures = evaluate(random_model(), tmp_path / "a.tsv")
+    with pytest.warns(UserWarning, match="lacks 'x', 'y'"):
+        figures = evaluate(random_model(), tmp_path / "a.tsv")
     assert figures["coverage"] == 0 and "spearman" not in figures

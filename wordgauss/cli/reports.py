@@ -9,17 +9,14 @@ from wordgauss.cli.printing import show, show_json
 from wordgauss.cli.queries import EnergyFile, Json, ModelPath
 from wordgauss.energies import run_energy_file
 from wordgauss.errors import WordgaussError
+from wordgauss.evaluation.files import with_negatives
+from wordgauss.evaluation.summary import evaluation_summary
 from wordgauss.evaluation.word_lists import Task
 from wordgauss.formats.dataset import MANIFEST, Dataset
 from wordgauss.formats.model_files import MODEL_RECORD, finished_model, refuse_damage
 from wordgauss.formats.publishing import finished_in
 from wordgauss.formats.storage import Location
-from wordgauss.formats.summary import (
-    dataset_summary,
-    evaluation_summary,
-    model_summary,
-    settings_line,
-)
+from wordgauss.formats.summary import dataset_summary, model_summary, settings_line
 from wordgauss.query.model import Model, load
 
 Overwrite = Annotated[
@@ -42,6 +39,10 @@ def evaluate(
     metric: str | None = None,
     energy_file: EnergyFile = None,
     encoding: str = "utf-8",
+    word_columns: str | None = None,
+    score_column: str | None = None,
+    positive_labels: str | None = None,
+    negative_pairs: str | None = None,
     json: Json = False,
 ) -> None:
     """Score a model on word lists, or an NNLM on held-out text.
@@ -51,13 +52,30 @@ def evaluate(
         task: What the files are for. Default: told from each file's shape.
         metric: cosine or an energy. Default: cosine, and kl for entailment.
         encoding: The encoding of the files.
+        word_columns: The columns of words, by name or by number from 1, such as 2,3.
+        score_column: The column of scores or labels, by name or by number from 1.
+        positive_labels: The labels that mean "is a kind of", such as hyper,isa.
+        negative_pairs: A file of pairs that do not entail, for one file of pairs that do.
     """
     if energy_file:
         run_energy_file(energy_file)
-    loaded = _whole(model)
+    loaded, found = _whole(model), evaluation.list_files(files)
+    if negative_pairs and len(found) > 1:
+        raise WordgaussError("--negative-pairs goes with one file of positive pairs")
     results = [
-        evaluation.evaluate(loaded, file, task=task, metric=metric, encoding=encoding)
-        for file in evaluation.list_files(files)
+        evaluation.evaluate(
+            loaded,
+            file,
+            task=task,
+            metric=metric,
+            encoding=encoding,
+            word_columns=word_columns,
+            score_column=score_column,
+            positive_labels=positive_labels,
+            negative_pairs=negative_pairs or negatives,
+            explain=True,
+        )
+        for file, negatives in with_negatives(found, encoding)
     ]
     if json:
         show_json(results)

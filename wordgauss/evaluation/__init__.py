@@ -1,23 +1,30 @@
 """Score a model on word lists and held-out text. Every figure but perplexity is a percentage."""
 
 import math
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from wordgauss.errors import WordgaussError
-from wordgauss.evaluation.word_lists import NotAListError, Task, WordList, parse_list
+from wordgauss.evaluation.cells import NotAListError
+from wordgauss.evaluation.columns import Layout
+from wordgauss.evaluation.coverage import LOW_COVERAGE, find_words, why_uncovered
+from wordgauss.evaluation.files import list_files, read_list
+from wordgauss.evaluation.word_lists import Task, WordList
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.storage import Location, PathLike
 from wordgauss.query.distributions import unit
 from wordgauss.query.model import Model
 from wordgauss.settings import PrepareSettings
 from wordgauss.text.pieces import Piece
-from wordgauss.text.readers import read_lines, read_units
+from wordgauss.text.readers import read_units
 from wordgauss.text.readers.lines import Rows
+
+__all__ = ["evaluate", "evaluate_list", "list_files", "read_list"]
 
 ANALOGY_VOCABULARY = 300_000  # answers come from the most frequent words, as in gensim
 CONTEXT_WORDS = 10  # on each side
@@ -101,9 +108,8 @@ def _in_context(
 
 
 def evaluate_list(model: Model, word_list: WordList, metric: str | None = None) -> Figures:
-    task, words, gold, contexts = word_list
-    rows = model.vocabulary.find_in_any_case([word for row in words for word in row])
-    rows = rows.reshape(len(words), 4 if task == "analogy" else 2)
+    task, words, gold, contexts = word_list[:4]
+    rows = find_words(model, word_list).rows
     known = (
         (rows != NO_WORD) & (rows < (ANALOGY_VOCABULARY if task == "analogy" else len(model)))
     ).all(1)
@@ -142,25 +148,18 @@ def _perplexity(model: Model, file: Location, lines: Rows) -> Figures:
     return figures | {"predictions": predictions, "perplexity": math.exp(-total / predictions)}
 
 
-def list_files(paths: Sequence[str]) -> list[str]:
-    """The files named, with each folder replaced by the files in it that are not hidden."""
-    files = []
-    for path in paths:
-        place = Location.of(path)
-        inside = (
-            [e.path[len(place.path) :] for e in place.entries(True) if e.is_file]
-            if place.is_folder()
-            else [""]
-        )
-        files += [path.rstrip("/") + name for name in inside if "/." not in name]
-    if not files:
-        raise WordgaussError("name at least one file to evaluate on")
-    return files
+def _hints(model: Model, word_list: WordList, figures: Figures) -> Iterator[str]:
+    if figures["coverage"] < LOW_COVERAGE:
+        why = why_uncovered(model, find_words(model, word_list))
+        yield f"coverage is only {figures['coverage']:.1f}%: {why}"
+    if word_list.task == "entailment" and len(set(word_list.gold)) == 1:
+        yield "all its pairs have one label; join positives to negatives with --negative-pairs"
+    if word_list.is_graded_entailment and figures.get("metric") == "cosine":
+        yield "it grades entailment, and cosine has no direction; --metric kl has one"
 
 
-def read_list(file: PathLike, task: Task | None = None, encoding: str = "utf-8") -> WordList:
-    location = Location.of(file)
-    return parse_list(location, read_lines(location, encoding), task)
+def _listed(items: str | Sequence[Any]) -> list[str]:
+    return [str(item).strip() for item in (items.split(",") if isinstance(items, str) else items)]
 
 
 def evaluate(
@@ -170,19 +169,32 @@ def evaluate(
     task: Task | None = None,
     metric: str | None = None,
     encoding: str = "utf-8",
+    word_columns: str | Sequence[str | int] | None = None,
+    score_column: str | int | None = None,
+    positive_labels: str | Sequence[str] | None = None,
+    negative_pairs: PathLike | None = None,
+    explain: bool = False,
 ) -> Figures:
     """Score `model` on one file, whose shape tells the task unless `task` does.
 
-    Items with an unknown word are left out; `coverage` is the share that remains.
+    Items with an unknown word are left out; `coverage` is the share that remains. A column is its
+    name, or its number from 1. With `explain`, `reading` says which columns and labels were used.
     """
     location, word_list = Location.of(file), None
+    layout = Layout(_listed(word_columns or ()), score_column, _listed(positive_labels or ()))
     if task != "perplexity":
         try:
-            word_list = read_list(file, task, encoding)
+            word_list = read_list(file, task, encoding, layout, negative_pairs)
         except NotAListError:
-            if not model.predicts:
+            if task or negative_pairs or any(layout) or not model.predicts:
                 raise
     if word_list:
-        return {"file": str(file), **evaluate_list(model, word_list, metric)}
+        figures = {"file": str(file), **evaluate_list(model, word_list, metric)}
+        for hint in _hints(model, word_list, figures):
+            warnings.warn(f"{file}: {hint}", stacklevel=2)
+        if explain:
+            is_bare = find_words(model, word_list).are_suffixes_removed
+            figures["reading"] = {**(word_list.reading or {}), "suffixes_removed": is_bare}
+        return figures
     lines = read_units(Piece.whole(location), PrepareSettings(encoding=encoding), Counter())
     return {"file": str(file), **_perplexity(model, location, lines)}

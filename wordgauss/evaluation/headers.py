@@ -1,0 +1,114 @@
+"""Tell a word list's titles and header from its rows, and what a column's name says."""
+
+import re
+from collections import Counter
+from itertools import takewhile
+from typing import NamedTuple
+
+from wordgauss.evaluation.cells import Row, below_titles, is_value, mostly, number
+
+EXAMINED_COLUMNS = 100
+_TITLE_ROWS = 30
+_MISSING = re.compile(r"#?n/?a|nan|null|[-?]+", re.IGNORECASE)
+_PLAIN_WORD_NAME = re.compile(r"(word)?[ _]?[1-4a-d]|word|hyp(o|er)nym|target", re.IGNORECASE)
+
+
+def _naming(terms: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![a-z])({terms})(?![a-z])", re.IGNORECASE)
+
+
+WORD_NAME = re.compile(
+    r"(w|word|term|lemma|item)[ _.-]?[1-4a-d]?|concept|relatum|target|hyp(o|er)(nym)?",
+    re.IGNORECASE,
+)
+ID_NAME = _naming(r"(pair|row|item)?id|index|idx|no|nr|number|unnamed|^#|^pair$|^row$")
+SCORE_NAME = _naming(
+    "mean|avg|average|gold|human|scores?|rating|sim|similarity|simlex|rel|relatedness|label"
+)
+RELATION_NAME = _naming("relation|label")
+ASIDE_NAME = _naming(  # neither a word nor its score
+    "sd|std|stdev|stddev|dev|deviation|var|variance|freq|frequency|count|n|rank|length|year|fold"
+    "|split|pos|tag|class|category|type|relation|source|notes?|comments?"
+)
+
+
+class Table(NamedTuple):
+    titles: list[Row]
+    names: list[str]  # empty without a header
+    rows: list[Row]
+
+    def name(self, column: int) -> str:
+        return self.names[column] if column < len(self.names) else ""
+
+
+def usual_width(rows: list[Row]) -> int:
+    late, every = (Counter(len(row.cells) for row in part) for part in (below_titles(rows), rows))
+    return max(late, key=lambda width: (late[width], every[width]))
+
+
+def _known_names(row: Row) -> int:
+    return sum(bool(WORD_NAME.fullmatch(c) or SCORE_NAME.search(c)) for c in row.cells)
+
+
+def _above_values(rows: list[Row], valued: list[int], width: int) -> tuple[int, bool]:
+    """How many rows precede the data, and whether the last of them is a header."""
+    last = next((column for column in valued if column >= 2), valued[-1])  # raters may be 1, 2, 3
+
+    def is_data(row: Row) -> bool:
+        return any(
+            is_value(row.at(c)) or _MISSING.fullmatch(row.at(c)) for c in valued if c <= last
+        )
+
+    numbered = [cell for cell in rows[0].cells if cell]
+    if len(valued) < width and numbered == [str(n) for n in range(max(len(numbered), 3))]:
+        return 1, True  # pandas names columns 0, 1, 2
+    top = rows[:-1][:_TITLE_ROWS]
+    # A title such as "Word similarity 353" looks like data, but a header below it tells.
+    first = int(len(top) > 1 and not is_data(top[1]) and _known_names(top[1]) >= 3)
+    above = [*top[:first], *takewhile(lambda row: not is_data(row), top[first:])]
+    wide = [i for i, row in enumerate(above) if i >= first and len(row.cells) >= min(width, 3)]
+    if not wide:
+        return len(above), False
+    return 1 + max(wide, key=lambda i: (_known_names(above[i]), len(above[i].cells) == width)), True
+
+
+def _above_words(rows: list[Row], width: int) -> tuple[int, bool]:
+    """With no values, only its names tell a header."""
+    titles = len(list(takewhile(lambda row: len(row.cells) != width, rows[:_TITLE_ROWS])))
+    cells = rows[titles].cells
+    is_named = sum(bool(_PLAIN_WORD_NAME.fullmatch(cell)) for cell in cells) >= min(width, 4)
+    is_labelled = any(map(RELATION_NAME.fullmatch, cells[2:])) and (
+        width == 3 or _known_names(rows[titles]) >= 2
+    )
+    has_header = (is_named or is_labelled) and titles + 1 < len(rows)
+    return titles + has_header, has_header
+
+
+def as_table(rows: list[Row], delimiter: str | None) -> Table:
+    sample, width = below_titles(rows), usual_width(rows)
+    valued = [
+        column
+        for column in range(min(width, EXAMINED_COLUMNS))
+        if mostly([is_value(row.at(column)) for row in sample])
+    ]
+    start, has_header = _above_values(rows, valued, width) if valued else _above_words(rows, width)
+    if not has_header:
+        # Several cells of one word each are a row that lacks something, not a title.
+        titles = list(
+            takewhile(
+                lambda row: not delimiter or len(row.cells) == 1 or " " in "".join(row.cells),
+                rows[:start],
+            )
+        )
+        return Table(titles, [], rows[len(titles) :])
+    header = rows[start - 1].cells
+    body = [row for row in rows[start:] if row.cells != header] or rows[start:]  # joined files
+    if delimiter is None and len(header) > max(len(row.cells) for row in body):
+        return Table(rows[:start], [], body)  # names with spaces in them cannot be lined up
+    if (
+        len(header) == width - 1
+        and number(body[0].cells[0]) == 1
+        and WORD_NAME.fullmatch(header[0])
+    ):
+        header = ["", *header]  # R gives its row numbers no name
+    return Table(rows[: start - 1], header, body)
