@@ -70,6 +70,7 @@ SIMILARITIES = [
     ("Wort A;Wort B;Mittel;Person 1;Person 2\n", "{a};{b};{s};{odd};2"),
     ("Word 1 Word 2 Human (mean)\n", "{a} {b} {s}"),
     ("Ratings of word pairs\n\n", "{a}\t{b}\t{s}"),
+    ("```csv\n", "{a},{b},{s}"),
     ("Ratings of pairs\n", "{a} {b} {s}"),
     ("sep=;\nRatings;;\nMade in May, by hand, twice;;\n;;\nw1;w2;score\n", "{a};{b};{s}"),
     ("Word similarity 353\nword1 word2 score\n", "{a} {b} {s}"),
@@ -83,6 +84,8 @@ ENTAILMENTS = [
     ("", "{a}\t{b}\t{relation}\ttest"),
     ("word1\tword2\tlabel\trelation\tfold\n", "{a}\t{b}\t{truth}\t{relation}\tval"),
     ("concept,class,relation,relatum\n", "{a},thing,{relation},{b}"),
+    ("label,word2,word1,id\n", "{s},{b},{a},{i}"),
+    ("relatum,relation,class,concept\n", "{b},{relation},thing,{a}"),
     ("hypernym,hyponym,label\n", "{b},{a},{s}"),
 ]
 
@@ -108,6 +111,7 @@ def test_every_layout_gives_the_same_rows(task, rows, layouts):
         ("id,item1,item2,score\n1,17,4,0.5", "similarity", ["17", "4"], [0.5]),
         ("a b 2\nc\td\t3\ne\tf\t4\ng h\t5", "similarity", ["a", "b"], [2, 3, 4, 5]),
         ("oak elm\t2,5\nash yew\t3", "similarity", ["oak", "elm"], [2.5, 3]),
+        ("oak,elm,\uff19\uff0e5\nash,yew,\u22122", "similarity", ["oak", "elm"], [9.5, -2]),
         ("random\tevent\t4", "similarity", ["random", "event"], [4]),
         ("x,y,score\noak,elm,2\nx,y,score\nash,yew,3", "similarity", ["oak", "elm"], [2, 3]),
         ("Analogies\nhe she him her\nman woman boy girl", "analogy", "he she him her", []),
@@ -144,6 +148,7 @@ def test_a_doubt_names_the_option_that_settles_it(top, row, option, value):
     ("text", "layout", "message"),
     [
         (written("oak,elm,\n", "{a},{b},{s}"), {}, "line 1: expected a number"),
+        (written("oak,elm,#DIV/0!\n", "{a},{b},{s}"), {}, "line 1: .* not '#DIV/0!'"),
         (written("oak,elm,NA\n", "{a},{b},{s}"), {}, "line 1: expected a number"),
         (written("w1,w2,score\noak,elm,high\n", "{a},{b},{s}"), {}, "line 2: expected a number"),
         (written("", "{i},{a},{b}"), {}, "no score.*--negative-pairs"),

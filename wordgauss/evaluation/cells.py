@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -18,7 +19,8 @@ RELATION = re.compile(
     re.IGNORECASE,
 )
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-_NOT_A_ROW = re.compile(r'"?(#|: |sep=.?"?$)')  # a comment, a section of analogies, Excel's hint
+# A comment, a section of analogies, Excel's line about the delimiter, or a code fence.
+_NOT_A_ROW = re.compile(r'"?(#|: |sep=.?"?$|```)')
 _SAMPLED_ROWS = 500
 _SENTENCE_WORDS = 10
 _Item = TypeVar("_Item")
@@ -37,8 +39,9 @@ class Row(NamedTuple):
 
 
 def number(cell: str) -> float | None:
+    text = unicodedata.normalize("NFKC", cell).lower().replace("\N{MINUS SIGN}", "-")
     try:
-        value = _TRUTHS[cell.lower()] if cell.lower() in _TRUTHS else float(cell.replace(",", "."))
+        value = _TRUTHS[text] if text in _TRUTHS else float(text.replace(",", "."))
     except ValueError:
         return None
     return value if math.isfinite(value) else None

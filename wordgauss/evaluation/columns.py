@@ -40,6 +40,17 @@ def _stem(text: str) -> str:
     return text.rstrip("0123456789")
 
 
+def _place_in_row(name: str) -> tuple[bool, str]:
+    """Entailment runs from word1 to word2, and from the narrower word to the broader."""
+    ordinal = re.search(r"(?<!wor)(?<!lemm)[1-4a-d]$", name)
+    return name.startswith(("hyper", "relatum", "target")), ordinal[0] if ordinal else ""
+
+
+def _doubt(scores: Sequence[int | None]) -> type[WordgaussError]:
+    """Running text has numbers too, so only a score in the usual place proves a list."""
+    return WordgaussError if 2 in scores or 3 in scores else NotAListError
+
+
 class Columns:
     def __init__(self, file: object, table: Table, layout: Layout) -> None:
         self._file, self._table, self._layout = file, table, layout
@@ -173,15 +184,14 @@ class Columns:
                 found = self.relations
             found = found or [c for c in self._texts if RELATION_NAME.search(self._table.name(c))]
         if len(found) > 1:
-            raise WordgaussError(
+            raise _doubt(found)(
                 f"{self._file}: the score may be in column {self.describe(found)}; "
                 "name one with --score-column"
             )
         return found[0] if found else None
 
     def _doubt_of_words(self, columns: list[int], count: int, score: int | None) -> WordgaussError:
-        kind = WordgaussError if score in (2, 3) else NotAListError
-        return kind(
+        return _doubt([score])(
             f"{self._file}: cannot tell which {count} of columns {self.describe(columns)} hold the "
             f"words; name them, as in --word-columns {','.join(map(str, range(1, count + 1)))}"
         )
@@ -201,10 +211,7 @@ class Columns:
         if self.contexts == _SCWS_CONTEXTS and count == 2:
             return _SCWS_WORDS
         if len(self._named) == count and score not in self._named:
-            # Entailment runs from the narrower word to the broader.
-            return sorted(
-                self._named, key=lambda c: self._table.name(c).lower().startswith("hyper")
-            )
+            return sorted(self._named, key=lambda c: _place_in_row(self._table.name(c).lower()))
         found = [column for column in self._texts if column != score]
         if len(found) < count:
             others = range(self.width)

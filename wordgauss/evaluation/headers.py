@@ -9,7 +9,9 @@ from wordgauss.evaluation.cells import Row, below_titles, is_value, mostly, numb
 
 EXAMINED_COLUMNS = 100
 _TITLE_ROWS = 30
-_MISSING = re.compile(r"#?n/?a|nan|null|[-?]+", re.IGNORECASE)
+_SPOILED_SCORE = re.compile(
+    r"#?n/?a|nan|null|-?inf(inity)?|[-?]+|#\S+[!?]|\d+[.,]\d\S*", re.IGNORECASE
+)
 _PLAIN_WORD_NAME = re.compile(r"(word)?[ _]?[1-4a-d]|word|hyp(o|er)nym|target", re.IGNORECASE)
 
 
@@ -56,7 +58,7 @@ def _above_values(rows: list[Row], valued: list[int], width: int) -> tuple[int, 
 
     def is_data(row: Row) -> bool:
         return any(
-            is_value(row.at(c)) or _MISSING.fullmatch(row.at(c)) for c in valued if c <= last
+            is_value(row.at(c)) or _SPOILED_SCORE.fullmatch(row.at(c)) for c in valued if c <= last
         )
 
     numbered = [cell for cell in rows[0].cells if cell]

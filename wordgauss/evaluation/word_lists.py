@@ -69,7 +69,8 @@ def _labels(
 def _scores(name: object, rows: list[Row], column: int) -> list[float]:
     scores = [number(row.at(column)) for row in rows]
     for row, score in zip(rows, scores, strict=True):
-        _expect(score is not None, name, row, f"a number in column {column + 1}")
+        expected = f"a number in column {column + 1}, not {row.at(column)[:40]!r}"
+        _expect(score is not None, name, row, expected)
     return [score or 0.0 for score in scores]
 
 
