@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import wordgauss
+from wordgauss.training.compare.markdown import figures_of
 
 
 def test_compare_trains_the_grid_once_and_reports_it(cli, refusal, dataset, tmp_path):
@@ -14,7 +15,7 @@ def test_compare_trains_the_grid_once_and_reports_it(cli, refusal, dataset, tmp_
         for topic in ("river", "music")
     ]
     file, out = tmp_path / "<b>$list$.tsv", tmp_path / "out"
-    file.write_text("".join(pairs))
+    file.write_text("".join(pairs) + "rivera\tunheard\t1\n")
     command = (
         "compare",
         dataset,
@@ -30,7 +31,7 @@ def test_compare_trains_the_grid_once_and_reports_it(cli, refusal, dataset, tmp_
     )
     grid = "--models", "word2gauss", "word2gm", "lsa", "--energies", "el", "w2", "--seeds", 4, 5
     table = cli(*command, *grid)
-    names = [line.split(" | ")[0][2:] for line in table.splitlines()[2:]]
+    names = [line.split(" | ")[0][2:] for line in table.splitlines()[2:-2]]
     assert names == ["word2gauss-el-spherical", "word2gm-el-spherical", "lsa"]
 
     results = json.loads((out / "results.json").read_text())
@@ -45,5 +46,13 @@ def test_compare_trains_the_grid_once_and_reports_it(cli, refusal, dataset, tmp_
 
     report = (out / "report.html").read_text("utf-8")
     assert re.findall(r'src="(\w+):', report) == ["data"] * 5 and "<b>" not in report
+    assert all("6 of 7 (86%)" in text and str(tmp_path) not in text for text in (table, report))
+    assert table.splitlines()[0].endswith("| epochs |") and table.splitlines()[2].endswith("| 2 |")
     assert cli(*command, *grid) == table  # the seconds too, so nothing trained again
     assert "goes with" in refusal(*command, "--models", "word2gm", "--energies", "kl")
+
+
+def test_lists_of_one_name_are_told_apart_by_the_ends_of_their_paths():
+    files = ["/home/en/a.txt", "/home/de/a.txt", "/home/de/a.csv", "/home/de/b.txt"]
+    scores = {file: {"task": "analogy", "accuracy": i} for i, file in enumerate(files)}
+    assert figures_of({"scores": scores}) == {"en/a.txt": 0, "de/a.txt": 1, "a.csv": 2, "b": 3}

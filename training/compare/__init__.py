@@ -1,5 +1,6 @@
 """Train a grid of models on one dataset, and report how they differ."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -7,11 +8,12 @@ from typing import Any
 
 from wordgauss.errors import require
 from wordgauss.evaluation import evaluate_list, list_files, read_list
+from wordgauss.evaluation.files import with_negatives
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.publishing import Output
 from wordgauss.formats.storage import Location, PathLike, locked
 from wordgauss.settings import Grid, Runtime, TrainSettings
-from wordgauss.system.progress import Reporter, job_log, log_path
+from wordgauss.system.progress import Reporter, job_log, log_path, temporary_outputs
 from wordgauss.training.compare import findings
 from wordgauss.training.compare.grid import variants_of
 from wordgauss.training.compare.markdown import markdown_table
@@ -38,10 +40,8 @@ def compare(
     from wordgauss.training.compare.report import html_report
 
     grid, runtime, folder = grid or Grid(), runtime or Runtime(), Location.of(out)
-    data, lists = (
-        Dataset.open(dataset),
-        {file: read_list(file) for file in files and list_files(files)},
-    )
+    data, joined = Dataset.open(dataset), with_negatives(files and list_files(files))
+    lists = {file: read_list(file, negative_pairs=negatives) for file, negatives in joined}
     variants = variants_of(grid, settings or TrainSettings())
     epochs_of = {name: check(variant, runtime, data).epochs for name, variant in variants.items()}
     output = Output(folder, RESULTS, (TABLE, REPORT))
@@ -59,7 +59,9 @@ def compare(
             for plan in plans:
                 is_whole = plan.epochs == variant.epochs
                 run = f"{name}-seed{plan.seed}" + ("" if is_whole else f"-epochs{plan.epochs}")
-                model = train(data, folder / "models" / run, plan, runtime, overwrite=overwrite)
+                Reporter().say(f"model {run}")
+                with temporary_outputs(True):  # named above, without its long path
+                    model = train(data, folder / "models" / run, plan, runtime, overwrite=overwrite)
                 runs.append(
                     {
                         "variant": name,
@@ -81,5 +83,5 @@ def compare(
         (draft / REPORT).write(html_report(results).encode())
         (draft / RESULTS).write_json(results)
         output.publish(draft)
-    Reporter().say(f"report {folder / REPORT}")
+    Reporter().say(f"report {os.path.join(str(out), REPORT)}")
     return results

@@ -15,14 +15,35 @@ _SHOWN = {
 MEAN_SIMILARITY = "mean similarity"
 
 
+def _short_names(files: list[str]) -> list[str]:
+    """Each file's stem, or as much of the end of its path as tells it from the others."""
+    paths, names = [PurePosixPath(file) for file in files], []
+    for path in paths:
+        rivals = [other.parts for other in paths if other.stem == path.stem and other != path]
+        depth = 1
+        while any(parts[-depth:] == path.parts[-depth:] for parts in rivals):
+            depth += 1
+        names.append("/".join(path.parts[-depth:]).lstrip("/") if rivals else path.stem)
+    return names
+
+
+def coverage(results: dict[str, Any]) -> str:
+    """All the models have one vocabulary, so the first run speaks for them."""
+    lists = results["runs"][0]["scores"]
+    shares = [
+        f"{name} {scores['covered']:,} of {scores['items']:,} ({scores['coverage']:.0f}%)"
+        for name, scores in zip(_short_names(list(lists)), lists.values(), strict=True)
+    ]
+    return f"Coverage, the items whose words are all known: {'; '.join(shares) or 'no lists'}."
+
+
 def figures_of(run: dict[str, Any]) -> dict[str, float]:
     """A run's scores by column name."""
-    stems = [PurePosixPath(file).stem for file in run["scores"]]
     figures, similarities = {}, []
-    for stem, (file, scores) in zip(stems, run["scores"].items(), strict=True):
+    for name, scores in zip(_short_names(list(run["scores"])), run["scores"].values(), strict=True):
         for key, suffix in _SHOWN[scores["task"]].items():
             if scores.get(key) is not None:
-                figures[(stem if stems.count(stem) == 1 else file) + suffix] = scores[key]
+                figures[name + suffix] = scores[key]
                 similarities += [scores[key]] * (scores["task"] == "similarity")
     return ({MEAN_SIMILARITY: float(np.mean(similarities))} if similarities else {}) | figures
 
@@ -45,13 +66,20 @@ def _cell(values: list[float]) -> str:
 def table_rows(results: dict[str, Any]) -> list[list[str]]:
     scores = scores_by_variant(results)
     columns = list(dict.fromkeys(column for figures in scores.values() for column in figures))
+    epochs = {run["variant"]: run["epochs"] for run in results["runs"] if run["is_whole"]}
     rows = [
-        [name, *(_cell(figures.get(c, [])) for c in columns)] for name, figures in scores.items()
+        [name, *(_cell(figures.get(c, [])) for c in columns), str(epochs[name] or "")]
+        for name, figures in scores.items()
     ]
-    return [["model", *columns], *rows]
+    return [["model", *columns, "epochs"], *rows]
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([\\|<>*`\[\]&_])", r"\\\1", text)
 
 
 def markdown_table(results: dict[str, Any]) -> str:
     header, *rows = table_rows(results)
-    header = [re.sub(r"([\\|<>*`\[\]&_])", r"\\\1", name) for name in header]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+    lines = [list(map(_literal, header)), ["---"] * len(header), *rows]
+    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return f"{table}\n{_literal(coverage(results))}\n"

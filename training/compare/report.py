@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wordgauss.training.compare import findings
-from wordgauss.training.compare.markdown import figures_of, scores_by_variant, table_rows
+from wordgauss.training.compare.markdown import coverage, figures_of, scores_by_variant, table_rows
 
 Results = dict[str, Any]
 _STYLE = """
@@ -46,8 +46,12 @@ def _time_to_quality(axes: Axes, results: Results) -> None:
     column, seed = _lead_column(results), results["runs"][0]["seed"]
     for name in results["variants"]:
         runs = [run for run in results["runs"] if (run["variant"], run["seed"]) == (name, seed)]
-        points = sorted((run["train_seconds"], figures_of(run).get(column, np.nan)) for run in runs)
-        axes.plot(*zip(*points, strict=True), "o-", label=name, color=_colour(results, name))
+        runs.sort(key=lambda run: run["epochs"])
+        points = [(run["train_seconds"], figures_of(run).get(column, np.nan)) for run in runs]
+        colour = _colour(results, name)
+        axes.plot(*zip(*points, strict=True), "o-", label=name, color=colour, markersize=12)
+        for run, point in zip(runs, points, strict=True):
+            axes.annotate(run["epochs"] or "", point, ha="center", va="center", color="w", size=7)
     axes.set(xlabel="seconds of training", ylabel=column, xscale="log")
 
 
@@ -83,7 +87,7 @@ _SECTIONS = [
     ("Spread over seeds", "One point a seed.", _spread, None),
     (
         "Time to quality",
-        "Each point is a whole run, of fewer epochs or of all.",
+        "Each point is a whole run, and its number is the epochs: the passes over the samples.",
         _time_to_quality,
         None,
     ),
@@ -125,15 +129,12 @@ def html_report(results: Results) -> str:
     header, *rows = table_rows(results)
     lines = ["".join(f"<th>{escape(cell)}" for cell in header)]
     lines += ["".join(f"<td>{escape(cell)}" for cell in row) for row in rows]
-    covered = (
-        f"{file} {scores['coverage']:.0f}%" for file, scores in results["runs"][0]["scores"].items()
-    )
     parts = [
         '<!doctype html><meta charset="utf-8"><title>wordgauss compare</title>',
         f"<style>{_STYLE}</style>",
         "<h1>Models compared</h1><p>Mean ± standard deviation over seeds.</p>",
         f"<div><table><tr>{'<tr>'.join(lines)}</table></div>",
-        f"<p>Coverage: {escape('; '.join(covered))}.</p>",
+        f"<p>{escape(coverage(results))}</p>",
     ]
     for title, explanation, draw, needed in _SECTIONS:
         if needed is None or any(needed in facts for facts in results["variants"].values()):

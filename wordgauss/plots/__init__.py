@@ -1,15 +1,25 @@
-"""Draw words as ellipses."""
+"""Draw words as ellipses: a few in a plot, or a whole model in a page to explore."""
 
 from collections.abc import Sequence
 
 from wordgauss.errors import WordgaussError, require
 from wordgauss.exports.target import refuse_to_replace
 from wordgauss.formats.storage import Location, PathLike
+from wordgauss.plots.explorer import USUAL_WORDS, explorer_page
 from wordgauss.plots.page import html_page
 from wordgauss.plots.projection import project
 from wordgauss.query.model import Model
 
-_MARKS = {"html": b"on the two principal axes of these means", "png": b"\x89PNG"}
+CREATOR = "wordgauss plot"
+# What tells an earlier plot from another file.
+_MARKS = {
+    "html": b"on the two principal axes of these means",
+    "png": b"\x89PNG",
+    "svg": f"<dc:title>{CREATOR}<".encode(),
+    "pdf": f"/Creator ({CREATOR})".encode(),
+}
+_EXPLORER_MARK = b'<meta name="generator" content="wordgauss explore">'
+_LARGEST_PLOT = 2**24  # bytes; a PDF names its creator at its end
 
 
 def plot(
@@ -20,19 +30,34 @@ def plot(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Write an interactive .html page or a .png. Outlines lie `deviations` from their means."""
+    """Write an interactive .html page, or a .png, .svg or .pdf.
+
+    Outlines lie `deviations` from their means. An unknown word is left out, with a warning.
+    """
     file = Location.of(out)
     suffix = file.name.lower().rpartition(".")[2]
     if suffix not in _MARKS:
-        raise WordgaussError(f"a plot is an .html or a .png file, not {file.name}")
-    mark = _MARKS[suffix]
-    refuse_to_replace(file, "a plot", lambda old: mark in old.read(2**16), overwrite)
+        raise WordgaussError(f"a plot is an .html, .png, .svg or .pdf file, not {file.name}")
+    mark, reach = _MARKS[suffix], _LARGEST_PLOT if suffix == "pdf" else 2**16
+    refuse_to_replace(file, "a plot", lambda old: mark in old.read(reach), overwrite)
     scene = project(model, [words] if isinstance(words, str) else words, deviations)
     if suffix == "html":
         content = html_page(scene).encode()
     else:
-        require("plot", "a PNG plot")
-        from wordgauss.plots.image import png_image
+        require("plot", f"a plot as {suffix.upper()}")
+        from wordgauss.plots.image import image
 
-        content = png_image(scene)
+        content = image(scene, suffix, CREATOR)
     file.write(content)
+
+
+def explore(
+    model: Model, out: PathLike, *, max_words: int = USUAL_WORDS, overwrite: bool = False
+) -> None:
+    """Write one .html page for browsing the `max_words` most frequent words. It works offline."""
+    file = Location.of(out)
+    if not file.name.lower().endswith((".html", ".htm")):
+        raise WordgaussError(f"explore writes an .html file, not {file.name}")
+    kind = "a page that explore wrote"
+    refuse_to_replace(file, kind, lambda old: _EXPLORER_MARK in old.read(2**10), overwrite)
+    file.write(explorer_page(model, max_words).encode())

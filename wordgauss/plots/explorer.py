@@ -1,0 +1,163 @@
+"""A model's answers for its frequent words, worked out beforehand and packed into one page."""
+
+import base64
+import gzip
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from string import Template
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wordgauss.errors import WordgaussError
+from wordgauss.plots.page import asset
+from wordgauss.plots.projection import deviations_apart, flatten, outlines
+from wordgauss.query.distributions import Distributions, top, unit
+from wordgauss.query.model import Model
+from wordgauss.system.progress import Reporter
+
+USUAL_WORDS, MOST_WORDS = 20_000, 200_000
+NEIGHBORS, KINDS, SENSE_NEIGHBORS = 10, 6, 8  # in a word's lists
+_DRAWN_NEIGHBORS, _DRAWN_KINDS = 8, 2
+_SUGGESTED = 16
+_BLOCK = 1000  # words
+_UNITS = 500  # across a drawing's centres
+
+
+class Meaning(NamedTuple):
+    component: int
+    weight: float
+    neighbors: list[int]  # none if it is the word's only one
+
+
+class Entry(NamedTuple):
+    """What the page says of one word. Other words are row numbers."""
+
+    neighbors: dict[int, float]
+    broader: list[int]
+    narrower: list[int]
+    senses: list[Meaning]
+
+
+def _by_word(answers: pa.Table, held: Model) -> dict[str, dict[int, float]]:
+    """Each word's answers in order, without those that the page does not hold."""
+    found: dict[str, dict[int, float]] = defaultdict(dict)
+    rows, columns = held.key_to_index, answers.select(["word", "neighbor", "score"]).to_pydict()
+    for word, other, score in zip(*columns.values(), strict=True):
+        if other in rows:
+            found[word][rows[other]] = round(score, 2)
+    return found
+
+
+def _kinds(model: Model, words: list[str], broader: bool) -> pa.Table:
+    ask = model.broader if broader else model.narrower
+    found = [(word, *answer) for word in words for answer in ask(word, 4 * KINDS)]
+    return pa.table(
+        {n: [row[i] for row in found] for i, n in enumerate(["word", "neighbor", "score"])}
+    )
+
+
+def _meanings(held: Model, word: str) -> list[Meaning]:
+    if held.distributions.components == 1:
+        return [Meaning(0, 1, [])]
+    senses = held.senses(word, SENSE_NEIGHBORS)
+    return [
+        Meaning(
+            sense.component,
+            round(sense.weight, 2),
+            [held.key_to_index[other] for other, _ in sense.neighbors if len(senses) > 1],
+        )
+        for sense in senses
+    ]
+
+
+def _entries(model: Model, held: Model, words: list[str]) -> Iterator[Entry]:
+    near = _by_word(held.neighbors(words, NEIGHBORS), held)
+    broader, narrower = (
+        defaultdict(dict)
+        if model.distributions.is_point
+        else _by_word(_kinds(model, words, way), held)
+        for way in (True, False)
+    )
+    for word in words:
+        kinds = list(broader[word])[:KINDS], list(narrower[word])[:KINDS]
+        yield Entry(near[word], *kinds, _meanings(held, word))
+
+
+def _drawing(table: Distributions, row: int, entries: list[Entry]) -> dict[str, Any]:
+    """The word's senses, and then its relatives, each in its sense that is nearest to the word.
+
+    A shape is a row, the number of the word's sense that it goes with, x, y, two radii, an angle.
+    """
+    entry = entries[row]
+    each = max(_DRAWN_NEIGHBORS // len(entry.senses), 2)
+    near = [other for sense in entry.senses for other in sense.neighbors[:each]]
+    kinds = entry.broader[:_DRAWN_KINDS] + entry.narrower[:_DRAWN_KINDS]
+    others = list(dict.fromkeys((near or list(entry.neighbors)[:each]) + kinds))
+    own = [sense.component for sense in entry.senses]
+    cosines = unit(table.means[others]) @ unit(table.means[row, own]).T
+    rows, components, senses = [row] * len(own) + others, own.copy(), list(range(len(own)))
+    for other, fits in zip(others, cosines.tolist(), strict=True):
+        best = max((sense.component for sense in entries[other].senses), key=lambda c: max(fits[c]))
+        components.append(best)
+        senses.append(fits[best].index(max(fits[best])))
+
+    centres, covariances = flatten(table, rows, components)
+    ellipses = outlines(covariances)
+    deviations = deviations_apart(centres, ellipses[:, 0])
+    scale = _UNITS / (max(np.ptp(centres, axis=0).max(), deviations * ellipses[:, 0].max()) or 1)
+    ellipses[:, :2] *= deviations * scale
+    shapes = np.column_stack([rows, senses, scale * (centres - centres[0]), ellipses])
+    return {"deviations": deviations, "shapes": shapes.round().astype(int).tolist()}
+
+
+def _suggestions(model: Model, words: list[str], entries: list[Entry]) -> dict[str, list[int]]:
+    """Where to start: words of all frequencies, and common ones with several senses."""
+    spread = np.geomspace(len(words) / 40, len(words) / 4, _SUGGESTED).astype(int)
+    several = [row for row, entry in enumerate(entries[: USUAL_WORDS // 4]) if entry.senses[1:]]
+    ambiguities = np.array(
+        [model.ambiguity(words[row]) if hasattr(model, "ambiguity") else 0 for row in several]
+    )
+    return {
+        "examples": np.unique(spread).tolist(),
+        "ambiguous": [several[place] for place in top(ambiguities, _SUGGESTED)],
+    }
+
+
+def _records(model: Model, count: int) -> Iterator[dict[str, Any]]:
+    """One about the whole model, and then one for each word."""
+    held = Model(model.to_arrow().slice(0, count), model.record)
+    table, words, entries = held.distributions, held.index_to_key, list[Entry]()
+    with Reporter().stage(f"exploring {count:,} of {len(model):,} words") as stage:
+        for start in range(0, count, _BLOCK):
+            entries += _entries(model, held, words[start : start + _BLOCK])
+            stage.update(len(entries) / count / 2)
+        about = {"model": model.metadata["model"], "dim": table.dim, "vocabulary": len(model)}
+        yield about | {"words": words} | _suggestions(model, words, entries)
+
+        breadths = np.zeros(count) if table.is_point else table.breadths(slice(None))
+        percentiles = 100 * np.searchsorted(np.sort(breadths), breadths) // count
+        for row, entry in enumerate(entries):
+            yield {
+                "neighbors": list(entry.neighbors.items()),
+                "broader": entry.broader,
+                "narrower": entry.narrower,
+                "senses": [[sense.weight, sense.neighbors] for sense in entry.senses],
+                "breadth": None if table.is_point else int(percentiles[row]),
+            } | _drawing(table, row, entries)
+            stage.update(0.5 + (row + 1) / count / 2)
+
+
+def explorer_page(model: Model, max_words: int) -> str:
+    if not 1 <= max_words <= MOST_WORDS:
+        raise WordgaussError(f"--max-words takes 1 to {MOST_WORDS:,}, not {max_words:,}")
+    # A line each, so that the page parses only what it shows. In base64, no word can be markup.
+    records = _records(model, min(max_words, len(model)))
+    lines = "\n".join(json.dumps(record, separators=(",", ":")) for record in records)
+    return Template(asset("explorer.html")).substitute(
+        style=asset("explorer.css"),
+        script=asset("labels.js") + asset("explorer.js"),
+        records=base64.b64encode(gzip.compress(lines.encode(), 6, mtime=0)).decode(),
+    )
