@@ -4,8 +4,8 @@ import glob
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from fnmatch import fnmatchcase
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from wordgauss.formats.storage import Location, PathLike
 from wordgauss.settings import PrepareSettings
 from wordgauss.text.pieces import Piece
 from wordgauss.text.readers import why_uneven, why_unsplittable
-from wordgauss.text.readers.lines import compression_of
+from wordgauss.text.readers.lines import suffixes_of
 
 STANDARD_INPUT = ("-", "/dev/stdin")
 TASK_BYTES = 16 * 2**20
@@ -25,6 +25,7 @@ COMPRESSION_RATIO = 3
 FILE_COST = 2**14  # opening a file costs about as much as reading this many bytes
 HOLDUP_SHARES, HOLDUP_TASKS = 1.5, 2  # a file is a hold-up past both a core's share and a task
 _HOLDUPS_NAMED = 3
+_ZIP_PIECES = 64  # each reads the whole list of members
 
 
 class CorpusFile(NamedTuple):
@@ -44,6 +45,7 @@ class Corpus(NamedTuple):
     files: list[CorpusFile]
     hidden: list[str]
     spooled: Sequence[Spooled] = ()
+    caches: Sequence[Location] = ()
 
     def fingerprint(self) -> dict[str, list[int | None]]:
         """A temporary file's name and time say nothing, so its content stands for it."""
@@ -97,6 +99,12 @@ def _matches(pattern: Location) -> list[fs.FileInfo]:
     ]
 
 
+def _is_cache(file: Location, files: Container[Location]) -> bool:
+    """Hugging Face writes the result of each `map` beside a dataset. It would count twice."""
+    is_named_so = re.fullmatch(r"cache-[0-9a-f]{16}\w*\.arrow", file.name)
+    return bool(is_named_so) and file.parent / "dataset_info.json" in files
+
+
 def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Location]) -> Corpus:
     """List each file once, in a fixed order. The job's own `outputs` are never its input."""
     if not sources:
@@ -122,20 +130,29 @@ def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Locati
                     raise WordgaussError(f"{file} is not a regular file")
     if not any(file.size for file in files.values()):
         raise WordgaussError(f"the corpus is empty: {', '.join(map(str, sources))}")
-    return Corpus(sorted(files.values(), key=lambda file: str(file.location)), sorted(hidden))
+    caches = [file for file in files if _is_cache(file, files)]
+    kept = sorted(files.keys() - caches, key=str)
+    return Corpus([files[file] for file in kept], sorted(hidden), caches=caches)
 
 
 def _cost(file: Location, size: int) -> int:
-    is_packed = compression_of(file) or file.name.lower().endswith(".parquet")
-    return size * (COMPRESSION_RATIO if is_packed else 1)
+    suffix, compression = suffixes_of(file.name)
+    return size * (COMPRESSION_RATIO if compression or suffix in ("parquet", "zip") else 1)
 
 
-def plan_tasks(corpus: Corpus, encoding: str) -> list[list[Piece]]:
+def _piece_bytes(file: Location, size: int, settings: PrepareSettings) -> int:
+    if why_unsplittable(file, settings):
+        return max(size, 1)
+    is_zip = suffixes_of(file.name)[0] == "zip"
+    return max(TASK_BYTES // _cost(file, 1), is_zip * size // _ZIP_PIECES)
+
+
+def plan_tasks(corpus: Corpus, settings: PrepareSettings) -> list[list[Piece]]:
     """Cut large files and group small ones, keeping the corpus's order."""
     tasks: list[list[Piece]] = []
     room = 0
     for file, size, _ in corpus.files:
-        step = max(size, 1) if why_unsplittable(file, encoding) else TASK_BYTES // _cost(file, 1)
+        step = _piece_bytes(file, size, settings)
         for start in range(0, size, step):
             stop = min(start + step, size)
             cost = FILE_COST + _cost(file, stop - start)
@@ -147,14 +164,12 @@ def plan_tasks(corpus: Corpus, encoding: str) -> list[list[Piece]]:
     return tasks
 
 
-def holdups(corpus: Corpus, encoding: str, cores: int) -> Iterator[str]:
+def holdups(corpus: Corpus, settings: PrepareSettings, cores: int) -> Iterator[str]:
     """The files that one task will still be reading long after the rest are done."""
     fair_share = corpus.text_bytes() / cores
     too_much = int(max(HOLDUP_SHARES * fair_share, HOLDUP_TASKS * TASK_BYTES))
     large = [file for file in corpus.files if _cost(file.location, file.size) > too_much]
     for file, size, _ in sorted(large, key=lambda file: -file.size)[:_HOLDUPS_NAMED]:
-        why = why_unsplittable(file, encoding)
-        with suppress(OSError, ValueError):  # its task will name the damage
-            why = why or why_uneven(Piece(file, 0, size, size), too_much // _cost(file, 1))
-        if why:
+        whole, task_bytes = Piece(file, 0, size, size), too_much // _cost(file, 1)
+        if why := why_unsplittable(file, settings) or why_uneven(whole, settings, task_bytes):
             yield f"{file} ({size / 1e6:,.0f} MB) cannot be split and will hold the job up: {why}"

@@ -50,10 +50,10 @@ def test_one_file_is_many_tasks_and_the_same_tables(
     ("name", "content", "advice"),
     [
         ("a.jsonl.gz", gzip.compress(TEXT), "cut it into files"),
-        ("a.jsonl.bz2", streams(10**6), "pbzip2"),
+        ("a.json", b"[%s]" % TEXT.strip().replace(b"\n", b","), "one JSON document"),
         ("a.parquet", parquet(10**6), "row_group_size"),
     ],
-    ids=["gzip", "bzip2", "parquet"],
+    ids=["gzip", "json-array", "parquet"],
 )
 def test_a_file_that_cannot_be_split_is_named(
     spark, tmp_path, monkeypatch, capsys, name, content, advice
@@ -66,4 +66,5 @@ def test_a_file_that_cannot_be_split_is_named(
 
     for copy in range(3):  # with a file for every core, none holds the others up
         (tmp_path / f"{copy}{name}").write_bytes(content)
-    assert not list(corpus.holdups(corpus.find_corpus([f"{tmp_path}/*{name}"], []), "utf-8", 4))
+    found = corpus.find_corpus([f"{tmp_path}/*{name}"], [])
+    assert not list(corpus.holdups(found, PrepareSettings(), 4))

@@ -1,38 +1,19 @@
 import bz2
-import gzip
 import json
-import lzma
-from collections import Counter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from reading import PACKERS, by_piece, conllu, read
 
-from wordgauss import PrepareSettings, WordgaussError
-from wordgauss.formats.storage import Location
-from wordgauss.text import pieces, readers
-from wordgauss.text.pieces import Piece
-from wordgauss.text.readers import read_units
+from wordgauss import WordgaussError
+from wordgauss.text import bzip2, pieces, readers
 
 LINES = ["one café", 'two, "quoted"', "three 猫"]
 TEXT = "\n".join(LINES) + "\n"
 CSV = 'id,body\n1,one café\n2,"two, ""quoted"""\n3,three 猫\n'
 JSONL = "".join(json.dumps({"id": 1, "body": line}) + "\n" for line in LINES)
-PACKERS = {
-    "gz": gzip.compress,
-    "bz2": bz2.compress,
-    "xz": lzma.compress,
-    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
-}
-
-
-def read(tmp_path, name, content, **options):
-    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    tally, settings = Counter(), PrepareSettings(**{"text_column": "body", **options})
-    units = list(read_units(Piece.whole(Location.of(tmp_path / name)), settings, tally))
-    units = [" ".join(unit) if isinstance(unit, list) else unit for unit in units]
-    return [unit and unit.strip() for unit in units if unit is None or unit.strip()], tally
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.txt", TEXT), ("a.csv", CSV), ("A.JSONL", JSONL)])
@@ -71,12 +52,6 @@ def test_parquet_holds_text_or_tokens(tmp_path):
         sink = pa.BufferOutputStream()
         pq.write_table(pa.table({"body": column}), sink)
         assert read(tmp_path, "a.parquet", sink.getvalue().to_pybytes())[0] == LINES
-
-
-def by_piece(file, step):
-    size, settings = file.stat().st_size, PrepareSettings(text_column="body")
-    cuts = [Piece(Location.of(file), at, min(at + step, size), size) for at in range(0, size, step)]
-    return [list(read_units(piece, settings, Counter())) for piece in cuts]
 
 
 @pytest.mark.parametrize("step", [1, 2, 7, 11, 100])
@@ -120,6 +95,20 @@ def test_a_cut_file_has_the_whole_files_faults_and_no_others(tmp_path):
         by_piece(file, 100)
 
 
+def test_one_bzip2_stream_is_shared_by_its_blocks(tmp_path, monkeypatch):
+    numbers = np.random.default_rng(0).integers(10**9, size=90_000)
+    lines = [f"{number}\n" for number in numbers]
+    (tmp_path / "a.bz2").write_bytes(bz2.compress("".join(lines).encode(), 1))
+    shares = by_piece(tmp_path / "a.bz2", 50_001)
+    assert sum(shares, []) == lines and max(map(len, shares)) < len(lines) / 3
+
+    def with_a_mark_by_chance(data, start, marks=bzip2._marks):
+        return [*marks(data, start), *[(8 * 60_000 + 3, bzip2._BLOCK)] * (start == 0)]
+
+    monkeypatch.setattr(bzip2, "_marks", with_a_mark_by_chance)
+    assert by_piece(tmp_path / "a.bz2", 10**6) == [lines]
+
+
 @pytest.mark.parametrize("step", [30, 10_000])
 def test_a_bzip2_stream_with_a_damaged_header_is_not_passed_over(tmp_path, step):
     streams = [bz2.compress(f"line {n}\n".encode()) for n in range(3)]
@@ -157,8 +146,8 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, message):
 
 
 def test_undecodable_lines_can_be_skipped_and_counted(tmp_path):
-    units, tally = read(tmp_path, "a.txt", b"good\nbad \xff\xfe\nfine\n", skip_undecodable=True)
-    assert (units, tally) == (["good", "fine"], {"undecodable_lines": 1})
+    units, found = read(tmp_path, "a.txt", b"good\nbad \xff\xfe\nfine\n", skip_undecodable=True)
+    assert (units, found.tally) == (["good", "fine"], {"undecodable_lines": 1})
 
 
 def test_a_row_without_text_is_passed_on_to_be_counted(tmp_path):
@@ -173,3 +162,52 @@ def test_a_line_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(readers.lines, "MAX_LINE", 10)
     with pytest.raises(WordgaussError, match="more than 10 characters"):
         read(tmp_path, "a.txt", "short\n" + "x" * 11)
+
+
+SENTENCES = ["Otters swim .", "Vamos a el río", "# 1 fan"]
+
+
+@pytest.mark.parametrize("step", [None, 1, 7, 60])
+def test_a_conllu_sentence_is_a_line_of_its_forms(tmp_path, step):
+    text = conllu(SENTENCES).replace("2\ta\t", "2-3\tal" + "\t_" * 8 + "\n2\ta\t")
+    text = text.replace("4\trío", "3.1\tva" + "\t_" * 8 + "\n4\trío")
+    for copy in (text, text.rstrip(), text.replace("\n", "\r\n"), text.replace("\t", "  ")):
+        assert read(tmp_path, "a.conllu", copy, step)[0] == SENTENCES
+
+
+def test_conllu_keeps_a_form_with_a_space_under_the_tokenizer_none(tmp_path):
+    (tmp_path / "a.conllu").write_text(conllu(["Hà~Nội đẹp"]).replace("~", " "), "utf-8")
+    assert by_piece(tmp_path / "a.conllu", 999, tokenizer="none") == [[["Hà Nội", "đẹp"]]]
+
+
+NAMED_ENTITIES = "-DOCSTART- -X- O O\n\nEU NNP B-NP B-ORG\n# SYM O O\n1 CD B-NP O\n\nNo DT O O\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "format", "right"),
+    [
+        (JSONL, "JSON Lines", "jsonl", LINES),
+        ('[\n {"body": "one"}\n]', "JSON Lines", "jsonl", ["one"]),
+        (conllu(SENTENCES), "CoNLL", "conllu", SENTENCES),
+        (NAMED_ENTITIES, "CoNLL", "conllu", ["EU # 1", "No"]),
+        ('<?xml version="1.0"?>\n<a/>', "XML", "text", ['<?xml version="1.0"?>', "<a/>"]),
+        ("<p>one</p>", "XML", "text", ["<p>one</p>"]),
+    ],
+)
+def test_markup_read_as_text_gets_a_warning_whose_flag_works(
+    tmp_path, content, kind, format, right
+):
+    [warning] = read(tmp_path, "a.txt", content)[1].warnings.values()
+    assert f"a.txt looks like {kind}" in warning and f"--format {format}" in warning
+    units, found = read(tmp_path, "a.txt", content, format=format)
+    assert units == right and not found.warnings
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["<s> one </s>\n", "<unk> is <unk>\n", "{braces} and\n", "[1] a\n", "1\t2\t3\t4\n2\t1\t4\t3\n"]
+    + ["1 In the beginning\n2 And the earth\n", "1\tpos\ta good film\n2\tneg\ta bad one\n"],
+)
+def test_ordinary_text_gets_no_warning(tmp_path, text):
+    units, found = read(tmp_path, "a.txt", text)
+    assert units == text.splitlines() and not found.warnings

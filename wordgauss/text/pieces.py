@@ -4,9 +4,7 @@ Pieces are cut anywhere. Each reads its range as if it began in mid-line: it pas
 line break, and reads on to the first one past its end. So every line belongs to exactly one piece.
 """
 
-import bz2
 import io
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
@@ -15,12 +13,11 @@ import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
+from wordgauss.text import bzip2
 
 READ_BYTES = 2**23  # on an object store, every read is a request
 PEEK_BYTES = 2**18
 _FETCHERS = 16
-_BZIP2_STREAM = re.compile(rb"BZh[1-9]1AY&SY")  # a stream's header and its first block's mark
-_BZIP2_STREAM_BYTES = 10
 
 Chunks = Iterator[tuple[bytes, bool]]  # text, and whether it lies past the piece's end
 
@@ -73,36 +70,14 @@ def plain_chunks(source: pa.NativeFile, piece: Piece) -> Chunks:
     return _blocks(source, max(piece.start - 1, 0), piece.stop - (piece.stop < piece.size))
 
 
-def first_bzip2_stream(source: pa.NativeFile, start: int, stop: int) -> int | None:
-    for position in range(start, stop, 4 * PEEK_BYTES):
-        size = min(4 * PEEK_BYTES, stop - position) + _BZIP2_STREAM_BYTES - 1
-        if found := _BZIP2_STREAM.search(source.read_at(size, position)):
-            return position + found.start()
-    return None
-
-
 def bzip2_chunks(source: pa.NativeFile, piece: Piece) -> Chunks:
-    """A piece holds the streams that start in it. pbzip2 and Wikipedia's dumps write many."""
-    first = first_bzip2_stream(source, piece.start, piece.stop) if piece.start else 0
-    if first is None:
-        return
-    stream, is_past = None, False
-    for block, is_block_past in _blocks(source, first, piece.stop):
-        for offset in range(0, len(block), PEEK_BYTES):  # each stream's end copies what is left
-            packed = block[offset : offset + PEEK_BYTES]
-            while packed or (stream and not stream.needs_input):
-                if stream is None:
-                    if not (packed := packed.lstrip(b"\0\r\n")):  # padding
-                        break
-                    stream, is_past = bz2.BZ2Decompressor(), is_block_past
-                yield stream.decompress(packed, PEEK_BYTES), is_past
-                packed, stream = (stream.unused_data, None) if stream.eof else (b"", stream)
-    if stream is not None:
-        raise EOFError("the file ends inside a compressed stream")
+    """A piece holds the blocks that start in it."""
+    reads = (read for read, _ in _blocks(source, piece.start, piece.stop))
+    return ((content, start >= piece.stop) for start, content in bzip2.blocks(reads, piece.start))
 
 
-def _own_lines(chunks: Chunks, is_first: bool) -> Iterator[bytes]:
-    has_begun = is_first
+def own_lines(chunks: Chunks, piece: Piece) -> Iterator[bytes]:
+    has_begun = piece.start == 0
     for text, is_past in chunks:
         after_break = text.find(b"\n") + 1
         if is_past and (after_break or not has_begun):
@@ -129,5 +104,5 @@ class _Joined(io.RawIOBase):
         return size
 
 
-def own_lines(chunks: Chunks, piece: Piece) -> IO[bytes]:
-    return io.BufferedReader(_Joined(_own_lines(chunks, piece.start == 0)), PEEK_BYTES)
+def stream_of(chunks: Iterator[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Joined(chunks), PEEK_BYTES)

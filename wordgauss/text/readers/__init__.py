@@ -1,96 +1,168 @@
-"""Read a file's units of text: its lines, or the text column of its rows.
+"""Read a file's units of text: its lines, its paragraphs, or the text column of its rows.
 
 Spark's own readers are not used: they skip some names, misread .xz and pass bad bytes through.
 """
 
+import csv
 import lzma
+import struct
+import tarfile
+import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
 from wordgauss.settings import PrepareSettings
-from wordgauss.text.pieces import READ_BYTES, Piece, first_bzip2_stream
-from wordgauss.text.readers import delimited, json_lines, parquet
-from wordgauss.text.readers.lines import UNDECODED, Rows, compression_of, format_of, piece_lines
+from wordgauss.text.pieces import Piece
+from wordgauss.text.readers import (
+    archives,
+    arrow,
+    conllu,
+    delimited,
+    json_lines,
+    parquet,
+    plain,
+    wikiextractor,
+    wikipedia,
+)
+from wordgauss.text.readers.lines import UNDECODED, Rows, suffixes_of
+from wordgauss.text.readers.source import Findings, Source
 
 READ_ERRORS = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError)
+_FORMAT_ERRORS = (
+    *(csv.Error, pa.ArrowException, struct.error, tarfile.TarError, zipfile.BadZipFile),
+    *(NotImplementedError, OverflowError, RecursionError),  # what damage brings out of those
+)
 
 
 class Format(NamedTuple):
-    rows: Callable[[Piece, str, str], Rows]  # of a piece, the encoding and the text column
+    rows: Callable[[Source], Rows]
+    suffixes: tuple[str, ...] = ()
+    has_columns: bool = False
     why_unsplittable: str | None = None
 
 
-_TEXT = Format(lambda piece, encoding, column: piece_lines(piece, encoding))
-_PARQUET = Format(parquet.rows)
-_DELIMITED = Format(
-    delimited.rows, "a quoted cell may span lines; cut it into files, or use JSON Lines or Parquet"
-)
-FORMATS = {  # by suffix
-    **dict.fromkeys(("jsonl", "ndjson", "json"), Format(json_lines.rows)),
-    **dict.fromkeys(("csv", "tsv"), _DELIMITED),
-    "parquet": _PARQUET,
+_USE_OTHERS = "cut it into files, or use JSON Lines or Parquet"
+_SPANS_LINES = f"a quoted cell may span lines; {_USE_OTHERS}"
+_TAR_IS_SERIAL = "a tar archive is read from its start; unpack it, or use zip"
+FORMATS = {  # by the name that --format takes
+    "text": Format(plain.rows),
+    "jsonl": Format(json_lines.rows, ("jsonl", "ndjson", "json"), True),
+    "csv": Format(partial(delimited.rows, usual_mark=","), ("csv",), True, _SPANS_LINES),
+    "tsv": Format(partial(delimited.rows, usual_mark="\t"), ("tsv",), True, _SPANS_LINES),
+    "parquet": Format(parquet.rows, ("parquet",), True),
+    "arrow": Format(arrow.rows, ("arrow", "feather"), True, f"it is one stream; {_USE_OTHERS}"),
+    "conllu": Format(conllu.rows, ("conllu",)),
+    "wikipedia": Format(wikipedia.rows),
+    "wikiextractor": Format(wikiextractor.rows),
 }
+_BY_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
 
 
-def _format(file: Location) -> Format:
-    return FORMATS.get(format_of(file), _TEXT)
+def _named_format(name: str, settings: PrepareSettings) -> str | None:
+    return settings.format or _BY_SUFFIX.get(suffixes_of(name)[0])
 
 
-def why_unsplittable(file: Location, encoding: str) -> str | None:
+def _format(source: Source) -> str:
+    """Wikipedia's files have no suffix of their own, but their first line is unmistakable."""
+    if named := _named_format(source.name, source.settings):
+        return named
+    if wikipedia.is_dump(source):
+        return "wikipedia"
+    return "wikiextractor" if wikiextractor.is_its_output(source) else "text"
+
+
+def why_unsplittable(file: Location, settings: PrepareSettings) -> str | None:
     """What about a file's kind keeps it in one task, and what to do."""
-    if _format(file) is _PARQUET:
+    (suffix, compression), format = suffixes_of(file.name), _named_format(file.name, settings)
+    if suffix == "tar" or (suffix == "zip" and compression):
+        return _TAR_IS_SERIAL
+    if suffix == "zip" or format == "parquet":
         return None
-    if (compression := compression_of(file)) not in (None, "bz2"):
-        return f".{compression} is one stream; unpack it, cut it into files, or use pbzip2"
-    if encoding != "utf-8":
+    if compression not in (None, "bz2"):
+        return f".{compression} is one stream; unpack it, cut it into files, or use bzip2"
+    if settings.encoding != "utf-8":
         return "it is not UTF-8; convert it, or cut it into files"
-    return _format(file).why_unsplittable
+    return FORMATS[format or "text"].why_unsplittable
 
 
-def why_uneven(whole: Piece, task_bytes: int) -> str | None:
+def why_uneven(whole: Piece, settings: PrepareSettings, task_bytes: int) -> str | None:
     """What inside a file of a kind that splits leaves more than `task_bytes` to one task."""
-    with whole.open() as source:
-        if _format(whole.file) is _PARQUET:
-            groups = parquet.row_groups(pq.ParquetFile(source))
+    source = Source.of(whole, settings, Findings())
+    try:
+        if suffixes_of(source.name)[0] == "zip":
+            if archives.largest_zip_member(source) > task_bytes:
+                return "each member is read by one core; unpack it"
+        elif archives.is_archive(source):
+            return _TAR_IS_SERIAL
+        elif _format(source) == "jsonl" and json_lines.spans_lines(source):
+            return f"it is one JSON document; {_USE_OTHERS}"
+        elif _format(source) == "parquet":
+            with whole.open() as file:
+                groups = parquet.row_groups(pq.ParquetFile(file))
             if max(groups, default=0) * whole.size > task_bytes * sum(groups):
                 return "its row groups are large; write it with a smaller row_group_size"
-        searched = min(task_bytes, 2 * READ_BYTES, whole.size)
-        if compression_of(whole.file) == "bz2" and not first_bzip2_stream(source, 1, searched):
-            return "it is one bzip2 stream; unpack it, or compress it with pbzip2"
+    except (*READ_ERRORS, *_FORMAT_ERRORS):  # its task will name the damage
+        pass
     return None
 
 
-def read_units(
-    piece: Piece, settings: PrepareSettings, tally: Counter[str], as_lines: bool = False
-) -> Rows:
-    rows = (_TEXT if as_lines else _format(piece.file)).rows
+def _decodable(source: Source, rows: Rows, may_skip: bool = True) -> Rows:
+    for text in rows:
+        whole = "".join(text) if isinstance(text, list) else text
+        if whole is None or whole.isascii() or not UNDECODED.search(whole):
+            yield text
+        elif source.settings.skip_undecodable:
+            source.findings.tally["undecodable_lines"] += 1
+        else:
+            raise WordgaussError(
+                f"{source.path} has bytes that are not {source.settings.encoding} text; name its "
+                "--encoding" + ", or pass --skip-undecodable to leave such lines out" * may_skip
+            )
+
+
+@contextmanager
+def _naming_faults(source: Source) -> Iterator[None]:
     try:
-        for text in rows(piece, settings.encoding, settings.text_column or "text"):
-            whole = "".join(text) if isinstance(text, list) else text
-            if whole is None or whole.isascii() or not UNDECODED.search(whole):
-                yield text
-            elif settings.skip_undecodable:
-                tally["undecodable_lines"] += 1
-            else:
-                skip = "" if as_lines else ", or pass --skip-undecodable to leave such lines out"
-                raise WordgaussError(
-                    f"{piece.file} has bytes that are not {settings.encoding} text; "
-                    f"name its --encoding{skip}"
-                )
-    except READ_ERRORS as error:
-        raise WordgaussError(f"cannot read {piece.file}: {error}") from None
+        yield
+    except (*READ_ERRORS, *_FORMAT_ERRORS) as error:
+        cause = " ".join(str(error).split()) or "it is damaged"
+        raise WordgaussError(f"cannot read {source.path}: {cause}") from None
+
+
+def _units(source: Source, allowance: archives.Allowance, depth: int = 0) -> Rows:
+    with _naming_faults(source):
+        if archives.is_archive(source):
+            for member in archives.members(source, allowance, depth):
+                yield from _units(member, allowance, depth + 1)
+        elif arrow.is_bookkeeping(source):
+            source.findings.tally["metadata_files"] += source.is_first
+        elif not depth or source.head:  # as an empty file is, an empty member is passed over
+            format = FORMATS[_format(source)]
+            source.findings.has_columns |= format.has_columns
+            yield from _decodable(source, format.rows(source))
+
+
+def read_piece(piece: Piece, settings: PrepareSettings, findings: Findings) -> Rows:
+    allowance = archives.Allowance(str(piece.file), piece.size)
+    return _units(Source.of(piece, settings, findings), allowance)
+
+
+def read_units(piece: Piece, settings: PrepareSettings, tally: Counter[str]) -> Rows:
+    """For a caller that shows no warnings."""
+    return read_piece(piece, settings, Findings(tally))
 
 
 def read_lines(file: Location, encoding: str) -> list[str]:
     """A small file's lines, whatever its suffix."""
-    settings = PrepareSettings(encoding=encoding)
-    return [
-        str(line or "")
-        for line in read_units(Piece.whole(file), settings, Counter(), as_lines=True)
-    ]
+    source = Source.of(Piece.whole(file), PrepareSettings(encoding=encoding), Findings())
+    with _naming_faults(source):
+        return list(map(str, _decodable(source, source.lines(), may_skip=False)))

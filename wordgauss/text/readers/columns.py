@@ -20,7 +20,10 @@ def as_text(value: object, where: object = None) -> str | list[str] | None:
             issubclass(kind, str | int | np.integer | None) and kind is not bool for kind in kinds
         ):
             return [str(token) for token in tokens if token is not None and token != ""]
-    fault = f"the text column holds {type(value).__name__}, not text"
+        odd = min(kind.__name__ for kind in kinds - {str, int, type(None)})
+        fault = f"the text column holds a list of {odd}; an item must be text or a whole number"
+    else:
+        fault = f"the text column holds {type(value).__name__}, not text"
     raise WordgaussError(f"{where}: {fault}" if where else fault)
 
 
@@ -39,10 +42,17 @@ def cells_of(column: Any, name: str | None = None) -> Iterator[Any]:
         yield from column
 
 
+def columns_named(column: str, columns: list[str]) -> list[int]:
+    """In any letter case, unless one is spelled exactly so."""
+    wanted = column.strip().casefold()
+    alike = [n for n, name in enumerate(columns) if name.strip().casefold() == wanted]
+    return [n for n in alike if columns[n] == column] or alike
+
+
 def column_position(where: object, column: str, columns: list[str]) -> int:
-    if columns.count(column) != 1:
+    if len(found := columns_named(column, columns)) != 1:
         raise WordgaussError(
-            f"{where} has {'more than one' if column in columns else 'no'} column {column!r}; "
+            f"{where} has {'more than one' if found else 'no'} column {column!r}; "
             f"pass --text-column with one of: {', '.join(repr(name[:40]) for name in columns[:20])}"
         )
-    return columns.index(column)
+    return found[0]

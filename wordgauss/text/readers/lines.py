@@ -1,4 +1,4 @@
-"""A file's lines, decompressed and decoded. Most other formats are read from these."""
+"""A file's bytes, decompressed, and its lines, decoded. Most formats are read from these."""
 
 import bz2
 import codecs
@@ -13,11 +13,14 @@ import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
+from wordgauss.text import bzip2
 from wordgauss.text.pieces import (
+    PEEK_BYTES,
     Piece,
     bzip2_chunks,
     own_lines,
     plain_chunks,
+    stream_of,
 )
 
 MAX_LINE = 2**30  # characters
@@ -27,42 +30,56 @@ DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     "xz": lzma.open,
     "zst": lambda file: pa.CompressedInputStream(file, "zstd"),
 }
+_SHORT_FOR = {"tgz": "gz", "tbz": "bz2", "tbz2": "bz2", "txz": "xz", "tzst": "zst"}
 UNDECODED = re.compile("[\ud800-\udfff]")  # never in real text, so one marks bytes that failed
 codecs.register_error("wordgauss-mark", lambda error: ("\udcff", error.end))
 
 Rows = Iterator[str | list[str] | None]  # text, tokens, or a row without either
 
 
+def suffixes_of(name: str) -> tuple[str, str | None]:
+    """The suffix that tells a file's format, and the one that tells its compression."""
+    suffixes = ["", "", *name.lower().split(".")[1:]]
+    if suffixes[-1] in _SHORT_FOR:
+        return "tar", _SHORT_FOR[suffixes[-1]]
+    return (suffixes[-2], suffixes[-1]) if suffixes[-1] in DECOMPRESSORS else (suffixes[-1], None)
+
+
 def compression_of(file: Location) -> str | None:
-    suffix = file.name.lower().rpartition(".")[2]
-    return suffix if suffix in DECOMPRESSORS and "." in file.name else None
+    return suffixes_of(file.name)[1]
 
 
-def format_of(file: Location) -> str:
-    suffixes = file.name.lower().split(".")[1 : -1 if compression_of(file) else None]
-    return suffixes[-1] if suffixes else ""
+def decompressed(chunks: Iterator[bytes], compression: str | None) -> Iterator[bytes]:
+    if compression is None:
+        yield from chunks
+    elif compression == "bz2":  # bz2.open would pass over a damaged stream in silence
+        yield from (content for _, content in bzip2.blocks(chunks))
+    else:
+        stream = DECOMPRESSORS[compression](stream_of(chunks))
+        while chunk := stream.read(PEEK_BYTES):
+            yield chunk
 
 
-def _text_bytes(source: pa.NativeFile, piece: Piece) -> IO[bytes]:
+def piece_bytes(piece: Piece) -> Iterator[bytes]:
     compression = compression_of(piece.file)
-    if compression == "bz2":
-        return own_lines(bzip2_chunks(source, piece), piece)
-    stream = own_lines(plain_chunks(source, piece), piece)
-    return DECOMPRESSORS[compression](stream) if compression else stream
+    with piece.open() as file:
+        if compression == "bz2":
+            yield from own_lines(bzip2_chunks(file, piece), piece)
+        else:
+            yield from decompressed(own_lines(plain_chunks(file, piece), piece), compression)
 
 
-def _lines(file: Location, stream: IO[bytes], encoding: str) -> Iterator[str]:
-    text = io.TextIOWrapper(stream, encoding, errors="wordgauss-mark")
+def decoded(stream: IO[bytes], encoding: str) -> IO[str]:
+    return io.TextIOWrapper(stream, encoding, errors="wordgauss-mark")
+
+
+def decoded_lines(path: str, stream: IO[bytes], encoding: str) -> Iterator[str]:
+    text = decoded(stream, encoding)
     while line := text.readline(MAX_LINE + 1):
         if "\0" in line:
             raise WordgaussError(
-                f"{file} is a binary file, or needs another --encoding such as utf-16"
+                f"{path} is a binary file, or needs another --encoding such as utf-16"
             )
         if len(line) > MAX_LINE:
-            raise WordgaussError(f"{file} has a line of more than {MAX_LINE:,} characters")
+            raise WordgaussError(f"{path} has a line of more than {MAX_LINE:,} characters")
         yield line.removeprefix("\ufeff")
-
-
-def piece_lines(piece: Piece, encoding: str) -> Iterator[str]:
-    with piece.open() as source:
-        yield from _lines(piece.file, _text_bytes(source, piece), encoding)
