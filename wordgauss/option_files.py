@@ -14,7 +14,10 @@ from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings
 
 _KNOWN: dict[str, Any] = {
     **{f.name: f.type for kind in (PrepareSettings, TrainSettings, Runtime) for f in fields(kind)},
-    "out": str, "master": str, "overwrite": bool, "preset": str,
+    "out": str,
+    "master": str,
+    "overwrite": bool,
+    "preset": str,
 }
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), True),

@@ -95,8 +95,8 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
 
-def split_rows(name: object, lines: Sequence[str]) -> tuple[list[Row], str | None]:
-    """The rows that hold anything, and what separates their cells unless that is spaces."""
+def split_rows(name: object, lines: Sequence[str]) -> tuple[list[Row], str | None, Row | None]:
+    """The rows, their delimiter unless it is spaces, and the comment just above them."""
     content = [(n, line.strip("\r\n ")) for n, line in enumerate(lines, 1)]
     content = [(n, line) for n, line in content if line.strip() and not _NOT_A_ROW.match(line)]
     if mostly([line.startswith(("{", "[")) for _, line in spread(content)]):
@@ -113,4 +113,6 @@ def split_rows(name: object, lines: Sequence[str]) -> tuple[list[Row], str | Non
             rows.append(Row(line_number, cells))
     if not rows:
         raise WordgaussError(f"{name} has no rows")
-    return rows, delimiter
+    above = lines[rows[0].line - 2] if rows[0].line > 1 else ""
+    names = [name.strip() for name in above[1:].split(delimiter)]
+    return rows, delimiter, Row(rows[0].line - 1, names) if above.startswith("#") else None

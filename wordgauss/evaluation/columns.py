@@ -151,7 +151,7 @@ class Columns:
         """The first number after the words, unless it counts rows or the last is the mean."""
         if len(self._table.rows) > 2:
             columns = [c for c in columns if not self._counts_rows(c)] or columns
-        if columns[0] < min(self._given or self._numeric_words() or self._texts, default=0):
+        if columns[0] < max((self._given or self._numeric_words() or self._texts)[:2], default=0):
             return columns
         rows = [[number(row.at(c)) or 0.0 for c in columns] for row in spread(self._table.rows)]
         ends_in_mean = len(columns) > 2 and all(
@@ -193,7 +193,7 @@ class Columns:
     def _doubt_of_words(self, columns: list[int], count: int, score: int | None) -> WordgaussError:
         return _doubt([score])(
             f"{self._file}: cannot tell which {count} of columns {self.describe(columns)} hold the "
-            f"words; name them, as in --word-columns {','.join(map(str, range(1, count + 1)))}"
+            f"words; name them with --word-columns {','.join('ABCD'[:count])}"
         )
 
     def word_count(self) -> int:
@@ -228,6 +228,7 @@ class Columns:
             lambda c: not mostly([TAG_SUFFIX.search(cell) for cell in self._cells[c]]),
             lambda c: score is not None and c > score and score not in self.relations,
             lambda c: c == found[0] and len(self._table.rows) > 2 and self._counts_rows(c),
+            lambda c: c == 1 and score == 2 and self._is_class_of_first(),
             lambda c: c == found[-1] and self._is_category(c, found[:-1]),
         ]
         for is_aside in signs:
@@ -236,6 +237,11 @@ class Columns:
         if len(found) != count:
             raise self._doubt_of_words(found or list(range(self.width)), count, score)
         return found
+
+    def _is_class_of_first(self) -> bool:
+        """In BLESS a word returns in many rows, always with its class beside it."""
+        words, classes = self._cells[:2]
+        return len(set(zip(words, classes, strict=True))) == len(set(words)) <= len(words) / 2
 
     def _is_category(self, column: int, others: list[int]) -> bool:
         return all(len(set(self._cells[column])) < len(set(self._cells[c])) for c in others)

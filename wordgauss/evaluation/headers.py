@@ -57,18 +57,15 @@ def _above_values(rows: list[Row], valued: list[int], width: int) -> tuple[int, 
     last = next((column for column in valued if column >= 2), valued[-1])  # raters may be 1, 2, 3
 
     def is_data(row: Row) -> bool:
-        return any(
+        return len(row.cells) >= min(width, 3) and any(
             is_value(row.at(c)) or _SPOILED_SCORE.fullmatch(row.at(c)) for c in valued if c <= last
         )
 
     numbered = [cell for cell in rows[0].cells if cell]
     if len(valued) < width and numbered == [str(n) for n in range(max(len(numbered), 3))]:
         return 1, True  # pandas names columns 0, 1, 2
-    top = rows[:-1][:_TITLE_ROWS]
-    # A title such as "Word similarity 353" looks like data, but a header below it tells.
-    first = int(len(top) > 1 and not is_data(top[1]) and _known_names(top[1]) >= 3)
-    above = [*top[:first], *takewhile(lambda row: not is_data(row), top[first:])]
-    wide = [i for i, row in enumerate(above) if i >= first and len(row.cells) >= min(width, 3)]
+    above = list(takewhile(lambda row: not is_data(row), rows[:-1][:_TITLE_ROWS]))
+    wide = [i for i, row in enumerate(above) if len(row.cells) >= min(width, 3)]
     if not wide:
         return len(above), False
     return 1 + max(wide, key=lambda i: (_known_names(above[i]), len(above[i].cells) == width)), True
@@ -86,7 +83,20 @@ def _above_words(rows: list[Row], width: int) -> tuple[int, bool]:
     return titles + has_header, has_header
 
 
-def as_table(rows: list[Row], delimiter: str | None) -> Table:
+def _is_plain_header(row: Row) -> bool:
+    has_score = any(map(SCORE_NAME.search, row.cells))
+    return has_score and _known_names(row) >= 3 and all(number(c) is None for c in row.cells[:3])
+
+
+def _titles_by_header(rows: list[Row]) -> int:
+    """A title such as "Word similarity 353" looks like data, but a header below it tells."""
+    for i, row in enumerate(rows[:-1][:_TITLE_ROWS]):
+        if _is_plain_header(row):
+            return i if all(len(above.cells) < len(row.cells) for above in rows[1:i]) else 0
+    return 0
+
+
+def _split(rows: list[Row], delimiter: str | None) -> Table:
     sample, width = below_titles(rows), usual_width(rows)
     valued = [
         column
@@ -114,3 +124,14 @@ def as_table(rows: list[Row], delimiter: str | None) -> Table:
     ):
         header = ["", *header]  # R gives its row numbers no name
     return Table(rows[: start - 1], header, body)
+
+
+def as_table(rows: list[Row], delimiter: str | None, comment: Row | None) -> Table:
+    """`comment` is the last one above the rows, which may be their header."""
+    if titles := _titles_by_header(rows):
+        table = _split(rows[titles:], delimiter)
+        return table._replace(titles=rows[:titles] + table.titles)
+    table = _split(rows, delimiter)
+    if comment and _is_plain_header(comment) and len(comment.cells) == usual_width(rows):
+        return table._replace(names=table.names or comment.cells)
+    return table

@@ -68,6 +68,8 @@ def _labels(
 
 def _scores(name: object, rows: list[Row], column: int) -> list[float]:
     scores = [number(row.at(column)) for row in rows]
+    if column > 3 and mostly([score is None for score in scores]):  # a number in running text
+        raise _not_a_list(name)
     for row, score in zip(rows, scores, strict=True):
         expected = f"a number in column {column + 1}, not {row.at(column)[:40]!r}"
         _expect(score is not None, name, row, expected)
