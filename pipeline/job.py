@@ -6,22 +6,28 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wordgauss.errors import WordgaussError, require
-from wordgauss.formats.dataset import FORMAT_VERSION, MANIFEST, SCHEMAS, Dataset
+from wordgauss.errors import DamagedRecordError, WordgaussError
+from wordgauss.formats.dataset import MANIFEST, SCHEMAS, Dataset
 from wordgauss.formats.publishing import NEXT, Output, first_damaged
-from wordgauss.formats.recipes import DatasetRecipe, dataset_changes, refuse_changes
+from wordgauss.formats.recipes import (
+    DatasetRecipe,
+    dataset_changes,
+    refuse_changes,
+    telling_settings,
+)
 from wordgauss.formats.storage import LOCK, Location, PathLike, locked
 from wordgauss.formats.summary import dataset_summary
 from wordgauss.pipeline.corpus import Spooled, corpus_of
 from wordgauss.pipeline.engines.choice import choose, spark
+from wordgauss.pipeline.recipe import recipe_for
 from wordgauss.pipeline.stages import STAGES, Stage
-from wordgauss.pipeline.stages.contract import WORK, Engine, Job
+from wordgauss.pipeline.stages.contract import WORK, Engine, Given, Job
 from wordgauss.settings import EngineName, PrepareSettings, StageName
 from wordgauss.system.environment import core_count
 from wordgauss.system.progress import Reporter, job_log, log_path
+from wordgauss.text.tokenizers import Rules
 from wordgauss.version import __version__
 
 if TYPE_CHECKING:
@@ -103,13 +109,9 @@ def build(
     overwrite: bool = False,
     until: str = STAGES[-1].name,
 ) -> Dataset | None:
-    if settings.tokenizer == "japanese":
-        require("japanese", "--tokenizer japanese")
-    recipe = DatasetRecipe(
-        format_version=FORMAT_VERSION, settings=asdict(settings), inputs=source.fingerprint
-    )
     output, work, say = Output(folder, MANIFEST, tuple(SCHEMAS)), folder / WORK, Reporter().say
     output.refuse_foreign([WORK], [f"{WORK}/{_RECIPE}"])
+    recipe, given = recipe_for(settings, source.fingerprint, _begun(folder), overwrite, say)
 
     def changes(finished: Location) -> list[str]:
         return dataset_changes(Dataset.open(finished).manifest, recipe)
@@ -119,10 +121,15 @@ def build(
             say(f"{folder} is up to date")
             dataset = Dataset.open(folder)
         else:
-            job = Job(output.draft(), work, settings)
+            job = Job(
+                output.draft(),
+                work,
+                PrepareSettings(**recipe["settings"]),
+                Rules.of(recipe["rules"]),
+            )
             _claim_work_folder(work, recipe, overwrite)
             with job_log(log_path(folder, LOG)) as reporter:
-                results = _run_stages(source, job, engine, until, reporter)
+                results = _run_stages(source, given, job, engine, until, reporter)
             if source.stages[-1].name not in results:
                 return None
             dataset = Dataset(folder, _finish(job, recipe, results))
@@ -131,6 +138,14 @@ def build(
             say(dataset_summary(dataset))
         _forget(work)
         return dataset
+
+
+def _begun(folder: Location) -> Iterator[dict[str, Any]]:
+    """The recipes of the folder's unfinished run and of its dataset."""
+    for file in (folder / WORK / _RECIPE, folder / MANIFEST, folder / NEXT / MANIFEST):
+        with suppress(DamagedRecordError):  # reported later, with its remedy
+            if file.is_written() and {"settings", "inputs"} <= (record := file.read_json()).keys():
+                yield record
 
 
 def _marker(work: Location, stage: str) -> Location:
@@ -168,15 +183,17 @@ def _is_intact(job: Job, stage: str, result: dict[str, Any]) -> bool:
 
 
 def _run_stages(
-    source: Source, job: Job, engine: Engine, until: str, reporter: Reporter
+    source: Source, given: Given, job: Job, engine: Engine, until: str, reporter: Reporter
 ) -> dict[str, Any]:
-    results = {"corpus": source.corpus}
+    results = {"corpus": source.corpus, "given": given}
     written = {entry.path for entry in job.work.entries() if entry.size}
     try:
         with engine(reporter) as cluster_for:
-            for name, run, needs in source.stages:
+            for name, run, needs, is_wanted in source.stages:
                 marker = _marker(job.work, name)
-                if marker.path in written and _is_intact(job, name, done := marker.read_json()):
+                if not is_wanted(job):
+                    results[name] = results[needs[0]]
+                elif marker.path in written and _is_intact(job, name, done := marker.read_json()):
                     reporter.say(f"{name}: already done")
                     results[name] = done
                 else:
@@ -207,11 +224,12 @@ def _finish(job: Job, recipe: DatasetRecipe, results: dict[str, Any]) -> dict[st
     with ThreadPoolExecutor() as pool:
         for fault in filter(None, pool.map(prune, SCHEMAS)):
             raise WordgaussError(f"{fault}; every executor must see the same --out")
-    counts = results["tokenize"]["tally"] | results["vocab"]["tally"]
+    counts = results["phrases"]["tally"] | results["vocab"]["tally"]
     counts.pop("unsegmented_tokens", None)  # an older release's unfinished run holds it
     counts["pairs"] = sum(shard["rows"] for shard in shards["cooccurrence"])
     counts["records"] = sum(shard["rows"] for shard in shards["samples"])
-    identity = hashlib.sha256(json.dumps([recipe["settings"], shards]).encode()).hexdigest()[:32]
+    content = json.dumps([telling_settings(recipe["settings"]), shards])
+    identity = hashlib.sha256(content.encode()).hexdigest()[:32]
     manifest = {
         **recipe,
         "id": identity,

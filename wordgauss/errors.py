@@ -9,6 +9,9 @@ _EXTRA_MODULES = {
     "train": ["torch", "numba"],
     "ray": ["ray", "torch", "numba"],
     "japanese": ["fugashi", "unidic_lite"],
+    "chinese": ["rjieba"],
+    "thai": ["pythainlp"],
+    "wikipedia": ["mwparserfromhell"],
     "plot": ["matplotlib"],
     "demo": ["gensim", "pyspark", "ray", "torch", "numba"],
 }
@@ -33,13 +36,13 @@ class WriteError(WordgaussError, OSError):
 
 
 class UnknownWordError(WordgaussError, KeyError):
-    def __init__(self, word: str, near: Sequence[str] = ()) -> None:
+    def __init__(self, word: str, near: Sequence[str] = (), why: str = "") -> None:
         super().__init__(word, near)
-        self.word, self.near = word, list(near)
+        self.word, self.near, self._why = word, list(near), why
 
     def __str__(self) -> str:
         hint = f"; did you mean {', '.join(map(repr, self.near))}?" if self.near else ""
-        return f"{self.word!r} is not in the vocabulary{hint}"
+        return f"{self.word!r} is not in the vocabulary{f': {self._why}' if self._why else hint}"
 
 
 def require(extra: str, purpose: str) -> None:

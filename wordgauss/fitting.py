@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import fields
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +15,8 @@ from wordgauss.formats.model_files import EMBEDDINGS
 from wordgauss.formats.storage import Location
 from wordgauss.option_files import stored, unknown_option
 from wordgauss.pipeline.corpus import Spooled
-from wordgauss.query.model import Model
-from wordgauss.settings import Runtime
+from wordgauss.query.model import Model, load
+from wordgauss.settings import Runtime, subset
 from wordgauss.system.progress import temporary_outputs
 from wordgauss.text.readers.columns import as_text, cells_of
 from wordgauss.whole_job import RunSettings, run_job
@@ -43,6 +42,13 @@ def _spool(cells: Iterator[Any], file: Location, column: str, are_tokens: bool) 
                 raise WordgaussError(f"a sentence is not valid text: {error}") from None
 
 
+def _brings_tokenizer(start: str | None) -> bool:
+    """A model's folder does, and other tools' vectors do not."""
+    if not start or not Location.of(start).is_folder():
+        return False
+    return load(start).metadata["model"] != "vectors"
+
+
 def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> list[Any]:
     """It also sets the options that the sentences' kind implies."""
     if isinstance(sentences, str | os.PathLike):
@@ -62,18 +68,14 @@ def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> list[
             raise WordgaussError("the sentences mix paths and text; a string in a list is text")
         return paths
     are_tokens, file = not isinstance(first, str), scratch / "sentences.parquet"
-    if are_tokens:
+    if options.get("format"):
+        raise WordgaussError("format names the format of files; these sentences need none")
+    if are_tokens and not _brings_tokenizer(options.get("init_from")):
         options.setdefault("tokenizer", "none")
     _spool(
         chain([None] * gaps, [first], cells), file, options.get("text_column") or "text", are_tokens
     )
     return [Spooled("the sentences", file)]
-
-
-def _part(kind: Any, options: dict[str, Any]) -> Any:
-    return kind(
-        **{field.name: options[field.name] for field in fields(kind) if field.name in options}
-    )
 
 
 def fit(sentences: Any, **options: Any) -> Model:
@@ -87,8 +89,8 @@ def fit(sentences: Any, **options: Any) -> Model:
     options = stored(options.pop("config", None), options.get("preset")) | options
     if fault := unknown_option(options):
         raise TypeError(f"fit: {fault}")
-    runtime = _part(Runtime, options)
-    _part(RunSettings, options)  # before a generator is spent
+    runtime = subset(Runtime, options)
+    subset(RunSettings, options)  # before a generator is spent
     with TemporaryDirectory(prefix="wordgauss-") as folder:
         scratch = Location(folder)
         corpus, out = (
@@ -97,7 +99,7 @@ def fit(sentences: Any, **options: Any) -> Model:
         )
         how = runtime, options.get("master"), options.get("overwrite", False)
         with temporary_outputs("out" not in options):
-            model = run_job(corpus, out, _part(RunSettings, options), *how)
+            model = run_job(corpus, out, subset(RunSettings, options), *how)
         if "out" in options:
             return model
         table = pa.ipc.open_file((out / "model" / EMBEDDINGS).read()).read_all()

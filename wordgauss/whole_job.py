@@ -12,7 +12,7 @@ from wordgauss.settings import PrepareSettings, Runtime, TrainSettings, subset
 
 @dataclass(frozen=True, kw_only=True)
 class RunSettings(TrainSettings, PrepareSettings):
-    """Both halves' settings, which share one --seed."""
+    """Both halves' settings, which share --seed and --init-from."""
 
     def __post_init__(self) -> None:
         TrainSettings.__post_init__(self)

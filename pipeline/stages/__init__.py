@@ -3,19 +3,22 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from wordgauss.pipeline.stages import cooccurrence, reading, samples, tokens, vocab
+from wordgauss.pipeline.stages import cooccurrence, phrases, reading, samples, tokens, vocab
+from wordgauss.pipeline.stages.contract import Job
 
 
 class Stage(NamedTuple):
     name: str
     run: Callable[..., Any]  # of a cluster, the job, and the results that it needs
     needs: tuple[str, ...]
+    is_wanted: Callable[[Job], bool] = lambda job: True  # if not, its first need is its result
 
 
 STAGES = (
     Stage("tokenize", reading.run, ("corpus",)),
-    Stage("vocab", vocab.run, ("tokenize",)),
-    Stage("tokens", tokens.run, ("tokenize", "vocab")),
+    Stage("phrases", phrases.run, ("tokenize", "given"), lambda job: job.rules.phrases),
+    Stage("vocab", vocab.run, ("phrases", "given")),
+    Stage("tokens", tokens.run, ("phrases", "vocab")),
     Stage("cooccurrence", cooccurrence.run, ("vocab", "tokens")),
     Stage("samples", samples.run, ("vocab", "cooccurrence")),
 )

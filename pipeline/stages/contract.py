@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +12,13 @@ import pyarrow as pa
 from wordgauss.formats.dataset import Shard, read_shard
 from wordgauss.formats.storage import Location
 from wordgauss.settings import PrepareSettings
+from wordgauss.text.tokenizers import Rules
 
 if TYPE_CHECKING:  # executors lack the progress bar's library
     from wordgauss.system.progress import Reporter, Stage
 
 WORK = "_work"  # Spark and pyarrow ignore names that start with an underscore
+MAX_WORD_LENGTH = 128  # characters
 
 
 class Cluster(Protocol):
@@ -41,6 +43,14 @@ class Cluster(Protocol):
 
 
 Engine = Callable[["Reporter"], AbstractContextManager[Callable[["Stage"], Cluster]]]
+
+
+class Given(NamedTuple):
+    """What the user's list and an earlier model add to the corpus."""
+
+    words: pa.Array  # kept however rare
+    phrases: pa.Array  # joined wherever they occur
+    listed: pa.Array  # those of the words that are in the list
 
 
 class Part(TypedDict):
@@ -84,6 +94,7 @@ class Job:
     folder: Location  # for the dataset's shards
     work: Location  # for what only later stages need
     settings: PrepareSettings
+    rules: Rules
 
     def random(self, *purpose: int) -> np.random.Generator:
         """A stream that depends on the seed and the task, never on where or when it runs."""

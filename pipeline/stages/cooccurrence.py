@@ -1,4 +1,4 @@
-"""Stage 4: sum how often, and how closely, each word occurs with each other word.
+"""Sum how often, and how closely, each word occurs with each other word.
 
 Weights stay whole numbers (W - k + 1) until they are written, so the order of sums cannot matter.
 """

@@ -1,4 +1,4 @@
-"""Stage 5: draw training records from the co-occurrence table, and shuffle them into shards."""
+"""Draw training records from the co-occurrence table, and shuffle them into shards."""
 
 import math
 from collections.abc import Iterator

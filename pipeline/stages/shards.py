@@ -1,4 +1,4 @@
-"""Write the dataset's Parquet shards."""
+"""Write the dataset's Parquet shards, and the tables that only later stages read."""
 
 import zlib
 
@@ -31,6 +31,15 @@ def write_shard(dataset: Location, part: str, number: int, columns: list) -> Sha
     content, path = sink.getvalue(), f"{part}/part-{number:06}.parquet"
     (dataset / path).write(content)
     return Shard(path, len(table), content.size, zlib.crc32(content))
+
+
+def write_scratch(file: Location, table: pa.Table) -> None:
+    with file.create() as sink, pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+
+
+def read_scratch(file: Location) -> pa.Table:
+    return pa.ipc.open_stream(file.read()).read_all()
 
 
 def id_lists(offsets: np.ndarray, ids: np.ndarray) -> pa.Array:

@@ -13,17 +13,21 @@ from wordgauss.pipeline.stages.contract import (
     Part,
     Tokenized,
 )
-from wordgauss.text.tokenizers import Tokens, tokenize_units
+from wordgauss.pipeline.stages.shards import read_scratch, write_scratch
+from wordgauss.text.tokenizers import Rules, Tokens, Unit, tokenize_units
 
 BATCH_CHARACTERS = 2**22
 PART_CHARACTERS = 2**24
 _SPACE = re.compile(r"\s")
 
-Unit = str | list[str]
 
-
-def _slices(line: str) -> Iterator[str]:
-    """A long line, cut at white space so that it is tokenized in little memory."""
+def _slices(line: Unit) -> Iterator[Unit]:
+    """A long line, cut between words so that it is tokenized in little memory."""
+    if not isinstance(line, str):
+        yield from (
+            line[at : at + BATCH_CHARACTERS] for at in range(0, len(line), BATCH_CHARACTERS)
+        )
+        return
     start = 0
     while space := _SPACE.search(line, start + BATCH_CHARACTERS):
         yield line[start : space.start()]
@@ -31,21 +35,20 @@ def _slices(line: str) -> Iterator[str]:
     yield line[start:]
 
 
-def _tokenize_part(lines: list[Unit], tokenizer: str) -> Tokens:
+def _tokenize_part(lines: list[Unit], rules: Rules, tally: Counter[str]) -> Tokens:
     slices_per_line, lengths, encoded = [], [], []
     batch: list[Unit] = []
     size = 0
 
     def flush() -> None:
-        tokens = tokenize_units(batch, tokenizer)
+        tokens = tokenize_units(batch, rules, tally)
         encoded.append(pa.DictionaryArray.from_arrays(tokens.indices, tokens.words))
         lengths.append(tokens.line_lengths)
         batch.clear()
 
     for line in lines:
         slices_per_line.append(0)
-        is_long = len(line) > BATCH_CHARACTERS and isinstance(line, str)
-        for piece in _slices(str(line)) if is_long else (line,):
+        for piece in _slices(line) if len(line) > BATCH_CHARACTERS else (line,):
             slices_per_line[-1] += 1
             batch.append(piece)
             size += len(piece)
@@ -59,9 +62,7 @@ def _tokenize_part(lines: list[Unit], tokenizer: str) -> Tokens:
     return Tokens(whole.dictionary, whole.indices.to_numpy(), line_lengths[line_lengths > 0])
 
 
-def _groups(
-    units: Iterable[Unit | None], tally: Counter[str], as_given: bool
-) -> Iterator[list[Unit]]:
+def _groups(units: Iterable[Unit | None], tally: Counter[str]) -> Iterator[list[Unit]]:
     lines: list[Unit] = []
     size = 0
     for text in units:
@@ -69,7 +70,7 @@ def _groups(
             tally["rows_without_text"] += 1
             continue
         joined = text if isinstance(text, str) else " ".join(text)
-        lines.append(text if as_given else joined)
+        lines.append(text)
         size += len(joined) + 16  # very short lines cost more than their characters
         if size >= PART_CHARACTERS:
             yield lines
@@ -82,27 +83,28 @@ def write_parts(
     job: Job, task: int, units: Iterable[Unit | None], tally: Counter[str]
 ) -> Tokenized:
     parts: list[Part] = []
-    for number, lines in enumerate(_groups(units, tally, job.settings.tokenizer == "none")):
-        words, indices, line_lengths = _tokenize_part(lines, job.settings.tokenizer)
+    for number, lines in enumerate(_groups(units, tally)):
+        tokens = _tokenize_part(lines, job.rules, tally)
+        _, indices, line_lengths = tokens
         tally["lines"] += len(line_lengths)
         tally["lines_without_words"] += len(lines) - len(line_lengths)
         tally["tokens"] += len(indices)
         if len(indices):
-            parts.append({"path": f"words/{task:06}-{number:06}.arrow", "tokens": len(indices)})
-            rows = pa.LargeListArray.from_arrays(
-                np.append(0, line_lengths.cumsum()), pa.DictionaryArray.from_arrays(indices, words)
-            )
-            table = pa.table({"words": rows})
-            with (
-                (job.work / parts[-1]["path"]).create() as file,
-                pa.ipc.new_stream(file, table.schema) as writer,
-            ):
-                writer.write_table(table)
+            parts.append(write_part(job, f"words/{task:06}-{number:06}.arrow", tokens))
     return {"parts": parts, "tally": dict(tally)}
 
 
+def write_part(job: Job, path: str, tokens: Tokens) -> Part:
+    words, indices, line_lengths = tokens
+    rows = pa.LargeListArray.from_arrays(
+        np.append(0, line_lengths.cumsum()), pa.DictionaryArray.from_arrays(indices, words)
+    )
+    write_scratch(job.work / path, pa.table({"words": rows}))
+    return {"path": path, "tokens": len(indices)}
+
+
 def read_part(file: Location) -> Tokens:
-    rows = pa.ipc.open_stream(file.read()).read_next_batch()[0]
+    rows = read_scratch(file)["words"].chunk(0)
     return Tokens(
         rows.values.dictionary, rows.values.indices.to_numpy(), np.diff(rows.offsets.to_numpy())
     )

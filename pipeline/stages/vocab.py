@@ -1,8 +1,4 @@
-"""Stage 2: count every word, and number the frequent ones."""
-
-import zlib
-from collections import Counter
-from collections.abc import Iterator
+"""Number the frequent words, and the given ones."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,87 +6,60 @@ import pyarrow.compute as pc
 
 from wordgauss.errors import WordgaussError
 from wordgauss.pipeline.stages.contract import (
+    MAX_WORD_LENGTH,
     Cluster,
     Counted,
+    Given,
     Job,
-    Part,
     Tokenized,
 )
+from wordgauss.pipeline.stages.counting import count_words, total
+from wordgauss.pipeline.stages.hints import hints, script_tally
 from wordgauss.pipeline.stages.shards import write_shard
-from wordgauss.pipeline.stages.tokenize import read_part
 from wordgauss.settings import MAX_VOCABULARY
 
-MAX_WORD_LENGTH = 128  # characters
-PARTS_PER_BUCKET = 8
-_UNSEGMENTED_JAPANESE = r"\p{Hiragana}\p{Han}+\p{Hiragana}+\p{Han}"  # runs through several words
-_EMPTY = pa.table({"word": pa.array([], pa.string()), "count": pa.array([], pa.int64())})
+_LEFT_OUT = ("overlong_tokens", "rare_tokens")
 
 
-def _total(table: pa.Table) -> int:
-    return pc.sum(table["count"], min_count=0).as_py()
-
-
-def _summed(tables: list[pa.Table]) -> pa.Table:
-    grouped = pa.concat_tables(tables).group_by("word", use_threads=False)
-    return grouped.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
-
-
-def _most_frequent(table: pa.Table, limit: int) -> pa.Table:
-    order = pc.sort_indices(table, [("count", "descending"), ("word", "ascending")])
-    return table.take(order[:limit])
-
-
-def run(cluster: Cluster, job: Job, tokenized: Tokenized) -> Counted:
-    parts, settings = tokenized["parts"], job.settings
-    if not parts:
+def run(cluster: Cluster, job: Job, tokenized: Tokenized, given: Given) -> Counted:
+    if not tokenized["parts"]:
         raise WordgaussError("the corpus is empty: it has no words")
-    buckets = -(-len(parts) // PARTS_PER_BUCKET)
-    limit = settings.max_vocab or MAX_VOCABULARY + 1
+    if split := tokenized["tally"].get("split_items"):
+        cluster.say(
+            f"warning: {split:,} item(s) of lists were split into several words; "
+            "--tokenizer none keeps each item whole"
+        )
 
-    def scatter(part: Part) -> Iterator[tuple[int, pa.Table]]:
-        words, indices, _ = read_part(job.work / part["path"])
-        table = pa.table({"word": words, "count": np.bincount(indices, minlength=len(words))})
-        homes = np.fromiter(map(zlib.crc32, words.cast(pa.binary()).to_pylist()), int) % buckets
-        order = np.argsort(homes)
-        present, starts = np.unique(homes[order], return_index=True)
-        for bucket, rows in zip(present, np.split(order, starts[1:]), strict=True):
-            yield int(bucket), table.take(rows)
-
-    def gather(bucket: int, tables: Iterator[pa.Table]) -> dict[str, int]:
-        table = _summed([_EMPTY, *tables])
-        japanese = table.filter(pc.match_substring_regex(table["word"], _UNSEGMENTED_JAPANESE))
+    def sift(table: pa.Table) -> tuple[pa.Table, dict[str, int]]:
         short = table.filter(pc.less_equal(pc.utf8_length(table["word"]), MAX_WORD_LENGTH))
-        frequent = short.filter(pc.field("count") >= settings.min_count)
-        with (
-            (job.work / f"counts/{bucket}.arrow").create() as file,
-            pa.ipc.new_stream(file, frequent.schema) as writer,
-        ):
-            writer.write_table(frequent)
-        return {
-            "overlong_tokens": _total(table) - _total(short),
-            "rare_tokens": _total(short) - _total(frequent),
-            "unsegmented_tokens": _total(japanese),
-        }
+        is_frequent = pc.greater_equal(short["count"], job.settings.min_count)
+        kept = short.filter(pc.or_(is_frequent, pc.is_in(short["word"], value_set=given.words)))
+        left_out = total(table) - total(short), total(short) - total(kept)
+        return kept, script_tally(table, job.rules) | dict(zip(_LEFT_OUT, left_out, strict=True))
 
     def number(_: None) -> Counted:
-        kept, left_out = _EMPTY, 0
-        for bucket in range(buckets):
-            counted = pa.ipc.open_stream((job.work / f"counts/{bucket}.arrow").read()).read_all()
-            kept = pa.concat_tables([kept, counted])
-            if len(kept) > 2 * limit or bucket == buckets - 1:
-                best = _most_frequent(kept, limit)
-                kept, left_out = best, left_out + _total(kept) - _total(best)
-        columns = [np.arange(len(kept), dtype=np.int32), *kept.combine_chunks().columns]
-        shard = write_shard(job.work, "vocab", 0, columns)
+        kept, left_out = counts.most_frequent(job.settings.max_vocab or MAX_VOCABULARY + 1)
+        shard = write_shard(
+            job.work, "vocab", 0, [np.arange(len(kept), dtype=np.int32), *kept.columns]
+        )
         tally = {"vocabulary": len(kept), "tokens_past_max_vocab": left_out}
+        if job.rules.phrases:
+            tally["phrases"] = pc.sum(pc.match_substring(kept["word"], " "), min_count=0).as_py()
         return {"shards": [shard._asdict()], "tally": tally}
 
-    tallies = cluster.shuffle(parts, scatter, buckets, gather)
+    counts = count_words(cluster, job, tokenized["parts"], sift)
+    for hint in hints(counts.tally, job.rules):
+        cluster.say(f"warning: {hint}")
     [result] = cluster.map([None], number)
-    result["tally"] |= sum(map(Counter, tallies), Counter())
-    if result["tally"].pop("unsegmented_tokens", 0) > 0.05 * tokenized["tally"]["tokens"]:
-        cluster.say("warning: this looks like unsegmented Japanese; pass --tokenizer japanese")
-    _check_size(result["tally"]["vocabulary"], settings.min_count)
+    result["tally"] |= {name: counts.tally[name] for name in _LEFT_OUT if counts.tally[name]}
+    _check_size(result["tally"]["vocabulary"], job.settings.min_count)
+    if len(given.listed):
+        is_found = pc.is_in(given.listed, value_set=job.vocabulary_column(result, "word"))
+        if len(absent := given.listed.filter(pc.invert(is_found))):
+            cluster.say(
+                f"warning: {len(absent):,} term(s) of --phrase-list did not become words, such as "
+                f"{absent[0].as_py()!r}: the text lacks them, or they are past --max-vocab"
+            )
     return result
 
 

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from wordgauss.errors import WordgaussError
 from wordgauss.exports import projector, word2vec
+from wordgauss.exports.rows import tell_of_spaces
 from wordgauss.exports.target import Recogniser, refuse_to_replace, writing
 from wordgauss.formats.storage import Location, PathLike
 from wordgauss.query.model import Model
@@ -50,3 +51,4 @@ def export(model: Model, format: Format, out: PathLike, *, overwrite: bool = Fal
         write(model, target)
     else:
         projector.write(model, target, overwrite)
+    tell_of_spaces(model, "were kept" if format == "parquet" else "became underscores")

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -16,18 +17,28 @@ _SPACE = re.compile(r"[ \t\n\r\f\v]")
 HEAD_BYTES = 2**17  # holds a header and the longest row
 
 
+def tell_of_spaces(model: Model, fate: str) -> None:
+    if spaced := list(filter(_SPACE.search, model)):
+        warnings.warn(
+            f"spaces {fate} in {len(spaced):,} word(s), such as {spaced[0]!r}", stacklevel=2
+        )
+
+
+def keys_of(model: Model) -> list[str]:
+    """The words, with underscores for spaces."""
+    keys = [_SPACE.sub("_", word) for word in model]
+    [(commonest, times)] = Counter(keys).most_common(1)
+    if times > 1:
+        raise WordgaussError(
+            f"with underscores for spaces, {times} words are {commonest!r}; export parquet"
+        )
+    return keys
+
+
 def _blocks(model: Model) -> Iterator[list[tuple[str, int, np.ndarray]]]:
     """Each component's key, count and mean. A mixture's keys are word#0, word#1 and so on."""
-    means, counts = model.distributions.means, model.vocabulary.counts
+    means, counts, keys = model.distributions.means, model.vocabulary.counts, keys_of(model)
     suffixes = [f"#{k}" for k in range(means.shape[1])] if means.shape[1] > 1 else [""]
-    keys = [_SPACE.sub("_", word) for word in model]
-    if changed := [word for word, key in zip(model, keys, strict=True) if word != key]:
-        if len(set(keys)) < len(keys):
-            raise WordgaussError("with underscores for spaces, two words are one; export parquet")
-        warnings.warn(
-            f"spaces became underscores in {len(changed):,} word(s), such as {changed[0]!r}",
-            stacklevel=2,
-        )
     for start in range(0, len(model), _BLOCK_WORDS):
         yield [
             (keys[row] + suffix, counts[row], means[row, component])

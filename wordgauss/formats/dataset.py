@@ -84,6 +84,11 @@ class Dataset:
         return self.manifest["settings"]
 
     @property
+    def rules(self) -> dict[str, Any]:
+        """How its text became words."""
+        return self.manifest.get("rules", {"tokenizer": self.settings["tokenizer"]})
+
+    @property
     def counts(self) -> dict[str, int]:
         return self.manifest["counts"]
 

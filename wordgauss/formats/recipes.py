@@ -5,14 +5,24 @@ from typing import Any, TypedDict
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
+from wordgauss.settings.preparing import FILE_OPTIONS
 
 Options = dict[str, Any]  # by name, as the settings classes have them
+# What a dataset that does not record one of these settings was made with.
+_ADDED_DEFAULTS: Options = {
+    "format": None,
+    "case": None,
+    "keep_symbols": False,
+    "phrases": False,
+    "phrase_threshold": 0.5,
+}
 
 
 class DatasetRecipe(TypedDict):
     format_version: int
     settings: Options
     inputs: dict[str, list[int | None]]  # what would show a change in each
+    rules: dict[str, Any]  # how text becomes words
 
 
 class DatasetIdentity(TypedDict):
@@ -27,9 +37,23 @@ class ModelRecipe(TypedDict):
     sources: dict[str, str]  # a digest of each thing that it was made from
 
 
+def telling_settings(settings: Mapping[str, Any]) -> Options:
+    """A dataset's settings, less paths and the defaults that the first release did not record."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if name not in FILE_OPTIONS and (name, value) not in _ADDED_DEFAULTS.items()
+    }
+
+
+def _changed_dataset_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    settings = {name: value for name, value in now.items() if name not in FILE_OPTIONS}
+    return _changed_settings(_ADDED_DEFAULTS | dict(before), settings)
+
+
 def dataset_changes(before: Mapping[str, Any], now: DatasetRecipe) -> list[str]:
     old, new = before["inputs"], now["inputs"]
-    return _changed_settings(before["settings"], now["settings"]) + [
+    return _changed_dataset_settings(before["settings"], now["settings"]) + [
         f"{name} {'is new' if name not in old else 'is gone' if name not in new else 'changed'}"
         for name in sorted(old.keys() | new.keys())
         if old.get(name) != new.get(name)
@@ -40,7 +64,7 @@ def model_changes(before: Mapping[str, Any], now: ModelRecipe) -> list[str]:
     sources = now["sources"].items()
     return [
         *_changed_settings(before["settings"], now["settings"]),
-        *_changed_settings(before["dataset"]["settings"], now["dataset"]["settings"]),
+        *_changed_dataset_settings(before["dataset"]["settings"], now["dataset"]["settings"]),
         *(
             f"{name} has changed"
             for name, digest in sources

@@ -8,6 +8,12 @@ from wordgauss.settings import flag
 
 _LEFT_OUT = {
     "hidden_files": "hidden files",
+    "metadata_files": "files of Hugging Face's bookkeeping",
+    "archive_links": "links and devices in archives",
+    "title_rows": "title rows",
+    "redirects": "redirects",
+    "pages_outside_articles": "pages that are not articles",
+    "tangled_pages": "pages too tangled to parse",
     "undecodable_lines": "lines that do not decode",
     "rows_without_text": "rows without text",
     "lines_without_words": "lines without words",
@@ -31,14 +37,15 @@ def settings_line(settings: dict[str, Any]) -> str:
 
 def dataset_summary(dataset: Dataset) -> str:
     counts = dataset.counts
-    names = ("files", "lines", "tokens", "vocabulary", "pairs", "records")
+    names = ("files", "lines", "tokens", "vocabulary", "phrases", "pairs", "records")
     left_out = [f"{counts[name]:,} {text}" for name, text in _LEFT_OUT.items() if counts.get(name)]
-    return "\n".join(
-        [
-            "  " + ", ".join(f"{name} {counts[name]:,}" for name in names if name in counts),
-            f"  left out: {'; '.join(left_out) or 'nothing'}",
-        ]
-    )
+    lines = [
+        "  " + ", ".join(f"{name} {counts[name]:,}" for name in names if name in counts),
+        f"  left out: {'; '.join(left_out) or 'nothing'}",
+    ]
+    if split := counts.get("split_items"):
+        lines.append(f"  split into words: {split:,} items of lists, which --tokenizer none keeps")
+    return "\n".join(lines)
 
 
 def model_summary(model: Model) -> str:
@@ -54,19 +61,5 @@ def model_summary(model: Model) -> str:
             f"  trained in {record['train_seconds']:.1f} s; loss by epoch: {losses}",
             f"  {settings_line(record['settings'])}",
             f"  dataset {record['dataset']['id']}: {settings_line(record['dataset']['settings'])}",
-        ]
-    return "\n".join(lines)
-
-
-def evaluation_summary(results: list[dict[str, Any]]) -> str:
-    lines = []
-    for result in results:
-        by = f" by {result['metric']}" if "metric" in result else ""
-        covered = f"{result['covered']:,} of {result['items']:,} ({result['coverage']:.1f}%)"
-        lines.append(f"{result['file']}: {result['task']}{by}, coverage {covered}")
-        lines += [
-            f"  {name.replace('_', ' '):28}{'undefined' if value is None else f'{value:.1f}'}"
-            for name, value in result.items()
-            if name != "coverage" and (value is None or isinstance(value, float))
         ]
     return "\n".join(lines)

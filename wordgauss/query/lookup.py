@@ -1,9 +1,9 @@
 """Find a typed word among a model's words."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +12,17 @@ from wordgauss.errors import UnknownWordError
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.model_files import metadata_of
 
+if TYPE_CHECKING:  # they load Arrow's compute functions, which a known word does not need
+    from wordgauss.text.phrases import Phrases
+    from wordgauss.text.tokenizers import Rules
+
 _SUGGESTED_FROM = 100_000  # the most frequent words; searching more takes seconds
 _SCANNED_LOOKUPS = 50  # about as slow together as building the dictionary
 
 
 class Vocabulary:
     def __init__(self, table: pa.Table) -> None:
-        self._column, self._tokenizer = table["word"], metadata_of(table)["tokenizer"]
+        self._column, self._metadata = table["word"], metadata_of(table)
         self.counts: np.ndarray = table["count"].to_numpy()
         self._lookups = 0
 
@@ -30,18 +34,57 @@ class Vocabulary:
     def rows(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self.words)), strict=True))
 
-    def normalised(self, typed: Sequence[str]) -> list[str | None]:
-        """Each as the corpus would have had it, or None where that is not one word."""
-        from wordgauss.text.tokenizers import tokenize
+    @cached_property
+    def rules(self) -> "Rules":
+        """How the corpus's text became words."""
+        from wordgauss.text.tokenizers import Rules
 
-        if self._tokenizer == "none":
-            return list(typed)
-        # A typed word is already segmented, so Japanese needs only the normalisation.
-        tokenizer = "whitespace" if self._tokenizer == "whitespace" else "unicode"
-        texts = pa.array([word.encode(errors="replace").decode() for word in typed], pa.string())
-        words, indices, lengths = tokenize(texts, tokenizer)
-        found, ends = words.take(indices).to_pylist(), lengths.cumsum()
-        return [found[end - 1] if n == 1 else None for end, n in zip(ends, lengths, strict=True)]
+        return Rules.of(self._metadata)
+
+    def _names(self, typed: Sequence[str]) -> list[tuple[str, str, bool]]:
+        from wordgauss.text.tokenizers import names_of
+
+        whole, cut, is_changed = names_of(typed, self.rules.unsegmented())
+        return list(zip(whole.to_pylist(), cut.to_pylist(), is_changed.tolist(), strict=True))
+
+    def normalised(self, typed: Sequence[str]) -> list[str | None]:
+        """Each as the corpus would have had it, known or not; None if that is not one word.
+
+        A phrase counts as one word in a model that has any. A name that would lose a symbol, as
+        C++ would, keeps it: it must not become another word.
+        """
+        takes_spaces = self.rules.phrases or self.rules.tokenizer == "none"
+        names = (whole if is_changed else cut for whole, cut, is_changed in self._names(typed))
+        return [name if name and (takes_spaces or " " not in name) else None for name in names]
+
+    def _spellings(self, whole: str, cut: str, is_changed: bool) -> Iterator[str]:
+        """The stored words that a typed one may stand for, the closest first."""
+        from wordgauss.text.segmenters import SEGMENTERS
+
+        for name in dict.fromkeys([whole] if is_changed else [whole, cut]):
+            yield name
+            if self._metadata.get("model") == "vectors":
+                yield name.replace(" ", "_")
+            elif self.rules.phrases:
+                yield name.replace("_", " ")
+                if self.rules.tokenizer in SEGMENTERS:
+                    yield self._unspaced_phrases.get(name.replace(" ", ""), name)
+
+    @cached_property
+    def _phrase_names(self) -> pa.Array:
+        from wordgauss.text.phrases import phrases_among
+
+        return phrases_among(self._column)
+
+    @cached_property
+    def _unspaced_phrases(self) -> dict[str, str]:
+        return {name.replace(" ", ""): name for name in reversed(self._phrase_names.to_pylist())}
+
+    @cached_property
+    def _phrases(self) -> "Phrases":
+        from wordgauss.text.phrases import Phrases
+
+        return Phrases(self._phrase_names)
 
     def _row_of(self, word: str) -> int | None:
         self._lookups += 1
@@ -51,8 +94,10 @@ class Vocabulary:
         return None if row < 0 else row
 
     def find(self, word: str) -> int | None:
-        row = self._row_of(word)
-        return row if row is not None else self._row_of(self.normalised([word])[0] or "")
+        if (row := self._row_of(word)) is not None:
+            return row
+        rows = map(self._row_of, self._spellings(*self._names([word])[0]))
+        return next((row for row in rows if row is not None), None)
 
     def at(self, rows: np.ndarray) -> list[str]:
         return self._column.take(rows).to_pylist()
@@ -60,6 +105,10 @@ class Vocabulary:
     def row(self, word: str) -> int:
         row = self.find(word)
         if row is None:
+            _, cut, is_changed = self._names([word])[0]
+            if is_changed and self._row_of(cut) is not None:
+                remedy = "--keep-symbols or --tokenizer whitespace keeps them in a new dataset"
+                raise UnknownWordError(word, [cut], f"{cut!r} is, without its symbols; {remedy}")
             near = difflib.get_close_matches(
                 word.lower()[:200], self.words[:_SUGGESTED_FROM], 3, 0.7
             )
@@ -72,11 +121,12 @@ class Vocabulary:
 
     def find_in_any_case(self, typed: Sequence[str]) -> np.ndarray:
         """The row of each word's most frequent spelling, or NO_WORD."""
-        found = [
-            self._caseless_rows.get((word or "").lower(), NO_WORD)
-            for word in self.normalised(typed)
-        ]
-        return np.array(found, np.int64)
+        rows = self._caseless_rows
+
+        def first(spellings: Iterator[str]) -> int:
+            return next((rows[key] for key in map(str.lower, spellings) if key in rows), NO_WORD)
+
+        return np.array([first(self._spellings(*name)) for name in self._names(typed)], np.int64)
 
     def encode(self, lines: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
         """Running text, or lists of tokens, as rows or NO_WORD; and the words in each line."""
@@ -84,6 +134,7 @@ class Vocabulary:
         from wordgauss.text.tokenizers import tokenize_units
 
         units = [as_text(line, "a text") or "" for line in lines]
-        words, indices, lengths = tokenize_units(units, self._tokenizer)
+        tokens = tokenize_units(units, self.rules)
+        words, indices, lengths = self._phrases.joined(tokens) if self.rules.phrases else tokens
         rows = np.array([self.rows.get(word, NO_WORD) for word in words.to_pylist()], np.int32)
         return rows[indices], lengths

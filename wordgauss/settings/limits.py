@@ -37,6 +37,7 @@ def check(settings: Any, **limits: tuple[float, float]) -> None:
 
 
 def subset(kind: type[Settings], options: Any) -> Settings:
-    """The part of a larger set of options that belongs to the class `kind`."""
+    """The part of some settings, or of a dict of options, that belongs to the class `kind`."""
     names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
-    return kind(**{name: getattr(options, name) for name in names})
+    given = options if isinstance(options, dict) else vars(options)
+    return kind(**{name: given[name] for name in names if name in given})

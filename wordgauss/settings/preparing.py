@@ -2,15 +2,17 @@
 
 import codecs
 import math
+import os
 from dataclasses import dataclass
 from typing import Literal
 
 from wordgauss.errors import WordgaussError
-from wordgauss.settings.limits import MAX_SEED, check
+from wordgauss.settings.limits import MAX_SEED, check, flag
 
 MAX_VOCABULARY = 2**26  # a pair of ids and its weight are packed in 64 bits
+FILE_OPTIONS = ("phrase_list", "init_from")  # a dataset depends on their content, not their paths
 
-StageName = Literal["tokenize", "vocab", "tokens", "cooccurrence", "samples"]
+StageName = Literal["tokenize", "phrases", "vocab", "tokens", "cooccurrence", "samples"]
 FormatName = Literal[
     "text", "jsonl", "csv", "tsv", "parquet", "arrow", "conllu", "wikipedia", "wikiextractor"
 ]
@@ -32,8 +34,20 @@ class PrepareSettings:
     """Negative samples in each record."""
     negative_power: float = 0.5
     """Negatives are drawn in proportion to a word's count raised to this power."""
-    tokenizer: Literal["unicode", "whitespace", "japanese", "none"] = "unicode"
+    tokenizer: Literal["unicode", "whitespace", "japanese", "chinese", "thai", "none"] = "unicode"
     """unicode normalises and lower-cases; whitespace only cuts; none keeps lists as they are."""
+    case: Literal["lower", "keep", "turkish"] | None = None
+    """Letter case; turkish lowers I to ı. Default: lower, but keep for whitespace and none."""
+    keep_symbols: bool = False
+    """Keep terms such as C++, C#, .NET, AT&T and #tags whole."""
+    phrases: bool = False
+    """Join words that often stand together, such as new york, into one."""
+    phrase_threshold: float = 0.5
+    """How tightly a phrase's words must go together: 0 is by chance, and 1 is always."""
+    phrase_list: str | None = None
+    """A file of your own terms, one a line. Each is one word, and is kept however rare."""
+    init_from: str | None = None
+    """Go on from this model or file of vectors: its words are kept, however rare in this text."""
     format: FormatName | None = None
     """The format of the files. Default: told from each file's name."""
     encoding: str = "utf-8"
@@ -54,8 +68,16 @@ class PrepareSettings:
             subsample=(0, 1),
             negatives=(1, 64),
             negative_power=(0, 1),
+            phrase_threshold=(0, 1),
             seed=(0, MAX_SEED),
         )
+        if self.tokenizer == "none" and self.case not in (None, "keep"):
+            raise WordgaussError("--tokenizer none keeps tokens as given, so it takes no --case")
+        for name in FILE_OPTIONS:
+            if isinstance(file := getattr(self, name), os.PathLike):
+                object.__setattr__(self, name, os.fspath(file))
+            elif not isinstance(file, str | None):
+                raise WordgaussError(f"{flag(name)} takes a path, not a {type(file).__name__}")
         try:
             "".encode(self.encoding)
         except LookupError:

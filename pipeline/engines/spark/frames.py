@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 
 def text_of(frame: DataFrame, column: str | None) -> DataFrame:
-    name = column or (frame.columns[0] if len(frame.columns) == 1 else "text")
-    column_position("the DataFrame", name, frame.columns)
+    wanted = column or (frame.columns[0] if len(frame.columns) == 1 else "text")
+    name = frame.columns[column_position("the DataFrame", wanted, frame.columns)]
     return frame.select(sql.col("`{}`".format(name.replace("`", "``"))).alias("text"))
 
 
