@@ -15,7 +15,7 @@ from wordgauss.formats.recipes import DatasetRecipe, dataset_changes
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline.stages.contract import MAX_WORD_LENGTH, Given
 from wordgauss.query.model import load
-from wordgauss.settings import PrepareSettings, flag
+from wordgauss.settings import PrepareSettings, flag, subset
 from wordgauss.text.phrases import phrases_among
 from wordgauss.text.readers import read_lines
 from wordgauss.text.segmenters import require_segmenter
@@ -106,7 +106,7 @@ def _recipe(
     rules = replace(rules, phrases=settings.phrases or len(phrases) > 0)
     recipe = DatasetRecipe(
         format_version=FORMAT_VERSION,
-        settings={name: asdict(settings)[name] for name in PrepareSettings.__dataclass_fields__},
+        settings=asdict(subset(PrepareSettings, settings)),
         inputs=inputs,
         rules=rules.record(),
     )

@@ -79,6 +79,13 @@ def test_the_config_file_reaches_every_option(tmp_path):
     words = {
         **dict.fromkeys(["text_column", "energy", "energy_file", "init_from", "address"], "x"),
         "tokenizer": "whitespace",
+        "case": "turkish",
+        "keep_symbols": True,
+        "phrases": True,
+        "phrase_threshold": 0.25,
+        "phrase_list": "x",
+        "format": "csv",
+        "subwords": False,
         "encoding": "cp932",
         "model": "nnlm",
         "covariance": "full",
@@ -93,7 +100,7 @@ def test_the_config_file_reaches_every_option(tmp_path):
         "negative_power": 0.25,
     }
     names = [field.name for kind in (RunSettings, Runtime) for field in fields(kind)]
-    wanted = dict.fromkeys(names, 7) | words
+    wanted = {name: words.get(name, 7) for name in names}
     lines = [f"{name} = {json.dumps(value)}" for name, value in wanted.items()]
     (tmp_path / "a.toml").write_text("\n".join(lines))
     options = parsed("run", "corpus", "--out", "o", "--config", tmp_path / "a.toml")

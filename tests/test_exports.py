@@ -120,3 +120,25 @@ def test_pipes_and_links_are_written_through(tmp_path, format):
     assert piped.result() == (tmp_path / "real").read_bytes() == (tmp_path / "plain").read_bytes()
     assert (tmp_path / "pipe").is_fifo() and (tmp_path / "link").is_symlink()
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("format", "said", "stored_as"),
+    [
+        ("parquet", "were kept", b"olive oil"),
+        ("word2vec", "became underscores", b"\nolive_oil "),
+        ("word2vec-binary", "became underscores", b"\nolive_oil "),
+        ("projector", "became underscores", b"\nolive_oil\t"),
+    ],
+)
+def test_every_export_says_what_it_did_with_a_space(tmp_path, format, said, stored_as):
+    with pytest.warns(UserWarning, match=f"spaces {said} in 1 word.*olive oil") as warned:
+        export(random_model(["olive oil", "basil"], tokenizer="none"), format, tmp_path / "out")
+    file = tmp_path / "out" / "metadata.tsv" if format == "projector" else tmp_path / "out"
+    assert len(warned) == 1 and stored_as in file.read_bytes()
+
+
+def test_words_that_underscores_would_merge_are_refused(tmp_path):
+    with pytest.raises(WordgaussError, match="2 words are 'a_b'"):
+        export(random_model(["a b", "a_b"], tokenizer="none"), "word2vec", tmp_path / "out")
+    assert not list(tmp_path.iterdir())

@@ -62,7 +62,7 @@ def hints(tally: Counter[str], rules: Rules) -> Iterator[str]:
     for name in _SCRIPTS:
         least = max(tally[name] / 2, _LEAST_SHARE * tally["characters"])
         if name == "Chinese":  # Japanese has runs of the same characters
-            least = max(least, tally["Japanese"] / 4)
+            least = max(least, tally["Japanese"])
         if tally[f"{name} clauses"] > least and name.lower() != rules.tokenizer:
             remedy = (
                 f"pass --tokenizer {name.lower()}"

@@ -1,12 +1,13 @@
 import sys
 import unicodedata
+from collections import Counter
 
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wordgauss.text.tokenizers import tokenize, words_of
+from wordgauss.text.tokenizers import Rules, tokenize, tokenize_units, words_of
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,11 @@ from wordgauss.text.tokenizers import tokenize, words_of
         ("hy\u00adphen I ❤️ it", "hyphen i it"),
         ("\ufeffΟΔΟΣ", "οδος"),
         ("... !", ""),
+        ("İzmir izmir I\u0307ZMI\u0307R i\u0307zmir", "izmir izmir izmir izmir"),
+        ("DİYARBAKIR Işık Iğdır Istanbul–Kadıköy ŞI", "diyarbakır ışık ığdır istanbul kadıköy şi"),
+        ("น้ำ น\u0e4d\u0e49\u0e32 ນ້ຳ ໜັງ", "น้ำ น้ำ ນ້ຳ ໜັງ"),
+        ("ㅋㅋ և ᏣᎳᎩ Nº 1½ 10² km²", "ㅋㅋ և ᏣᎳᎩ nº 1½ 10² km2"),
+        ("Java™ 1\ufe0f 葛\U000e0100 J\u030c", "java 1 葛 ǰ"),
     ],
 )
 def test_unicode_tokenizer(text, words):
@@ -47,3 +53,45 @@ def test_japanese_is_segmented_and_a_long_run_loses_nothing():
     assert (
         words_of("吾輩は猫である。" * 2000, "japanese") == ["吾輩", "は", "猫", "で", "ある"] * 2000
     )
+
+
+@pytest.mark.parametrize(
+    ("rules", "text", "words"),
+    [
+        (Rules(case="turkish"), "IŞIK ISI İZMİR", "ışık ısı izmir"),
+        (Rules(case="keep"), "İzmir, ＰARIS paris", "İzmir PARIS paris"),
+        (Rules("whitespace", "lower"), "C++, Ｉ İzmir", "c++, ｉ izmir"),
+        (Rules(spelling=1), "İzmir น้ำ", "i\u0307zmir น้\u0e4d\u0e32"),
+        (Rules(keep_symbols=True), "(C++/C#), .NET's AT&T #tag.", "c++ c# .net s at&t #tag"),
+        (Rules(keep_symbols=True), "a+b so...then Node.js. C++11", "a b so then node.js c++11"),
+        (Rules(terms=["c++"]), "C++, C# and C", "c++ c and c"),
+        (Rules("chinese"), "水獭住在河边，每天吃鱼。Café", "水獭 住 在 河边 每天 吃 鱼 café"),
+        (Rules("chinese", keep_symbols=True), "学习C++和.NET", "学习 c++ 和 .net"),
+        (Rules("japanese", keep_symbols=True), "猫がC#を書く", "猫 が c# を 書く"),
+        (Rules("thai"), "แมวกินปลาและน้ำCafé", "แมว กิน ปลา และ น้ำ café"),
+    ],
+)
+def test_rules(rules, text, words):
+    assert words_of(text, rules) == words.split()
+
+
+def test_a_long_run_of_thai_loses_nothing_and_no_mark_its_letter():
+    words = words_of("น้ำ" * 3000, "thai")
+    assert words == ["น้ำ"] * 3000
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(
+    st.text("aIİıi\u0307\u0301\u00ad ™½²1น\u0e49\u0e33ﬁΣ.+#&", max_size=12),
+    st.sampled_from([Rules(), Rules(case="turkish"), Rules(case="keep"), Rules(keep_symbols=True)]),
+)
+def test_a_stored_word_is_typed_as_itself(text, rules):
+    for word in words_of(text, rules):
+        assert words_of(word, rules) == [word]
+
+
+def test_only_items_of_lists_count_as_split():
+    units, tally = [["olive oil", "sku-1", ",", "basil"], "sea salt", [], ["olive oil"]], Counter()
+    words, indices, lengths = tokenize_units(units, "unicode", tally)
+    assert " ".join(words.take(indices).to_pylist()) == "olive oil sku 1 basil sea salt olive oil"
+    assert lengths.tolist() == [5, 2, 0, 2] and tally == {"split_items": 3}

@@ -44,7 +44,9 @@ def dataset_summary(dataset: Dataset) -> str:
         f"  left out: {'; '.join(left_out) or 'nothing'}",
     ]
     if split := counts.get("split_items"):
-        lines.append(f"  split into words: {split:,} items of lists, which --tokenizer none keeps")
+        lines.append(
+            f"  split into words: {split:,} item(s) of lists, which --tokenizer none keeps"
+        )
     return "\n".join(lines)
 
 

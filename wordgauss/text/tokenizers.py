@@ -22,11 +22,12 @@ from wordgauss.text.segmenters import SEGMENTERS, segmenter
 # A run of separators, with any combining marks or joiners that have no letter to sit on.
 _BETWEEN_WORDS = r"(^|[^\pL\pM\pN\x{200C}\x{200D}])[^\pL\pN]*"
 _ZERO_WIDTH_SPACES = ("\u200b", "\ufeff")
-_LETTER = "A-Za-zÀ-ÖØ-öø-\u052f\u1e00-\u1fbc"  # Latin, Greek and Cyrillic
+_LETTER = "A-Za-zÀ-ÖØ-öø-ʯΆΈ-ҁҊ-\u052f\u1e00-\u1fbc"  # Latin, Greek and Cyrillic
+_RUN = rf"[{_LETTER}\d][{_LETTER}\d\u0300-\u036f]*"
 _TERM = re.compile(
     rf"(?:(?<![{_LETTER}\d.)\]\"'”’\u0e00-\u0eff])\.(?=[{_LETTER}])"  # .net, but not so...then
     rf"|(?<![{_LETTER}\d])[#@$](?=[{_LETTER}]))?"
-    rf"[{_LETTER}\d]+(?:[.&_][{_LETTER}\d]+)*"
+    rf"{_RUN}(?:[.&_]{_RUN})*"
     rf"(?:\+\+\d*|[+#](?![{_LETTER}\d]))?"  # c++11 and c#, but not a+b
 )
 _TERM_SYMBOL = r"[#@$&_+]|\.[\pL\pN]"
@@ -199,7 +200,7 @@ def names_of(typed: Sequence[str], rules: Rules) -> Names:
     if rules.tokenizer == "none":
         return Names(texts, texts, np.zeros(len(texts), bool))
     cut = tokenize(texts, rules).spaced()
-    if not rules.cuts_at_symbols:
+    if not rules.cuts_at_symbols or "".join(typed).isalnum():
         return Names(cut, cut, np.zeros(len(texts), bool))
     whole = _respelled(tokenize(texts, "whitespace").spaced(), rules)
     whole = pc.replace_substring_regex(_padded(whole), _AROUND_WORDS, " ")
