@@ -25,7 +25,7 @@ COMPRESSION_RATIO = 3
 FILE_COST = 2**14  # opening a file costs about as much as reading this many bytes
 HOLDUP_SHARES, HOLDUP_TASKS = 1.5, 2  # a file is a hold-up past both a core's share and a task
 _HOLDUPS_NAMED = 3
-_ZIP_PIECES = 64  # each reads the whole list of members
+_ZIP_PIECES = 16  # each reads the whole list of members
 
 
 class CorpusFile(NamedTuple):

@@ -43,8 +43,8 @@ def read(tmp_path, name, content, step=None, **options):
     return [unit and unit.strip() for unit in units if unit is None or unit.strip()], findings
 
 
-def zipped(members, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(sink := io.BytesIO(), "w", method) as archive:
+def zipped(members, method=zipfile.ZIP_DEFLATED, **options):
+    with zipfile.ZipFile(sink := io.BytesIO(), "w", method, **options) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
     return sink.getvalue()

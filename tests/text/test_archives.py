@@ -66,6 +66,7 @@ FAULTS = {
     "cut-header.tar": (TWO[:1100], "damaged"),
     "cut.tgz": (gzip.compress(TWO)[:-4], "cannot read"),
     "name.tar": (tarred({"a" * 10**5: "one"}), "header is longer"),
+    "zeros.tgz": (gzip.compress(TWO) + gzip.compress(bytes(2**20)) * 99, "bytes of padding"),
     "cut.zip": (STORED[:-30], "not a zip"),
     "bit.zip": (STORED.replace(b"one", b"onf"), "bit.zip/a.txt: Bad CRC"),
     "locked.zip": (STORED[:FLAGS] + b"\1" + STORED[FLAGS + 1 :], "a.txt: it is encrypted"),
@@ -98,14 +99,14 @@ def test_too_many_members_or_too_much_expansion_is_refused(tmp_path, monkeypatch
 
 
 def test_a_member_that_lies_about_its_size_is_not_unpacked_whole(tmp_path):
-    block = 900_000 // 5 * 255  # the longest run that one bzip2 block holds
-    data = bytearray(zipped({"a.txt": bytes(4 * block)}, zipfile.ZIP_BZIP2))
+    text = bytes(40 * 10**6)  # bzip2 packs each 5 MB into a block of 32 bytes
+    data = bytearray(zipped({"a.txt": text}, zipfile.ZIP_BZIP2, compresslevel=1))
     size = data.index(b"PK\1\2") + 24
     data[size : size + 4] = (100).to_bytes(4, "little")
     tracemalloc.start()
     try:
         with pytest.raises(WordgaussError, match="Bad CRC"):
             read(tmp_path, "a.zip", bytes(data))
-        assert tracemalloc.get_traced_memory()[1] < 4 * block
+        assert tracemalloc.get_traced_memory()[1] < len(text)
     finally:
         tracemalloc.stop()

@@ -4,6 +4,7 @@ import io
 import stat
 import tarfile
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,7 +21,8 @@ MAX_MEMBERS = 10**6  # of one archive
 MAX_NESTING = 3
 MAX_EXPANSION, FREE_BYTES = 200, 2**26  # text packs to a third or a tenth
 MAX_TAR_HEADER = 2**16  # a long name, or extended attributes
-_MAX_ZIP_DIRECTORY = 2**28  # bytes
+_MAX_ZIP_DIRECTORY = 2**27  # bytes
+_MAX_TAR_PADDING = 2**24
 _ENCRYPTED = 1
 
 
@@ -43,10 +45,23 @@ class Allowance:
                 "if you trust it, unpack it"
             )
 
-    def metered(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        for chunk in chunks:
+    def unpacked(self, packed: Iterator[bytes], compression: str) -> Iterator[bytes]:
+        """A compressed member states no size. It is unpacked ahead, so a bomb is refused unread."""
+        own, ahead, held = Allowance(self._path, 0), deque[bytes](), 0
+
+        def earning(chunk: bytes) -> bytes:
+            own._left += MAX_EXPANSION * len(chunk)
+            return chunk
+
+        for chunk in decompressed(map(earning, packed), compression):
             self.spend(len(chunk))
-            yield chunk
+            own.spend(len(chunk))
+            ahead.append(chunk)
+            held += len(chunk)
+            while held > 2 * FREE_BYTES:
+                held -= len(ahead[0])
+                yield ahead.popleft()
+        yield from ahead
 
 
 def _check_count(members: int) -> None:
@@ -84,8 +99,12 @@ class _ZipBytes(io.RawIOBase):
 
 @contextmanager
 def _zip(source: Source) -> Iterator[tuple[zipfile.ZipFile, int]]:
-    with source.seekable() as file, zipfile.ZipFile(_ZipBytes(file)) as archive:
-        yield archive, file.size()
+    with source.seekable() as file:
+        # zipfile has no public way to the count, short of listing every member.
+        if end := zipfile._EndRecData(packed := _ZipBytes(file)):  # type: ignore[attr-defined]
+            _check_count(end[zipfile._ECD_ENTRIES_TOTAL])  # type: ignore[attr-defined]
+        with zipfile.ZipFile(packed) as archive:
+            yield archive, file.size()
 
 
 def _zip_chunks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -122,6 +141,9 @@ class _TarHeader(tarfile.TarInfo):
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Any:
+        before = archive.members[-1:]  # type: ignore[attr-defined]
+        if archive.offset > _MAX_TAR_PADDING + sum(last.offset_data + last.size for last in before):
+            raise ValueError(f"it has more than {_MAX_TAR_PADDING:,} bytes of padding")
         try:
             return super().fromtarfile(archive)
         except (tarfile.InvalidHeaderError, tarfile.TruncatedHeaderError):  # type: ignore[attr-defined]
@@ -148,7 +170,7 @@ def _tar_members(source: Source, allowance: Allowance) -> Iterator[_Member]:
             _check_count(count)
             allowance.spend(max(archive.offset - end, member.size))  # a sparse file's is larger
             end = archive.offset
-            archive.members.clear()  # type: ignore[attr-defined]
+            del archive.members[:-1]  # type: ignore[attr-defined]
             if not member.isdir():
                 stream = archive.extractfile(member) if member.isfile() else None
                 yield _Member(member.name, _chunks(stream))
@@ -180,5 +202,5 @@ def members(source: Source, allowance: Allowance, depth: int) -> Iterator[Source
             label = "/".join(parts).encode(errors="replace").decode()
             label = label if label.isprintable() else repr(label)[1:-1]
             if compression := suffixes_of(label.rpartition("/")[2])[1]:
-                chunks = allowance.metered(decompressed(chunks, compression))
+                chunks = allowance.unpacked(chunks, compression)
             yield Source(f"{source.path}/{label}", chunks, source.settings, source.findings)

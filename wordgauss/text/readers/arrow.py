@@ -34,7 +34,10 @@ def rows(source: Source) -> Rows:
             batches = map(table.get_batch, range(table.num_record_batches))
             yield from _cells(source, table.schema, batches)
     elif source.head.startswith(b"\xff\xff\xff\xff"):
-        stream = pa.ipc.open_stream(source.stream())
-        yield from _cells(source, stream.schema, stream)
+        try:
+            stream = pa.ipc.open_stream(source.stream())
+            yield from _cells(source, stream.schema, stream)
+        except MemoryError:
+            raise ValueError("it is damaged, or has a batch too large for memory") from None
     else:
         raise ValueError("it is not an Arrow file")

@@ -8,7 +8,7 @@ from wordgauss.text.readers import json_lines
 from wordgauss.text.readers.lines import Rows
 from wordgauss.text.readers.source import Source
 
-_HEADER = re.compile(r"\s*<doc\s[^>]*>")
+_HEADER = re.compile(r"\s*<doc\s[^<>]*>")
 _TITLE = re.compile(r'\btitle="(.*)"')
 _JSON_WITH_PAGE_ID = re.compile(r'\{.*"url": ?"[^"]*\?curid=')
 _PLACEHOLDERS = re.compile(r"\b(formula|codice)_\d+\b|__[A-Z]+__|^Section::::|^BULLET::::")

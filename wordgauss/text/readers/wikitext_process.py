@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-SECONDS_A_PAGE, SECONDS_A_CHARACTER = 2.0, 4e-6  # of CPU time: thirty times what articles take
+SECONDS_A_PAGE, SECONDS_A_CHARACTER = 2.0, 4e-6  # of CPU time: some twenty times what articles take
 
 
 class Article(NamedTuple):
