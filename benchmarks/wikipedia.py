@@ -47,7 +47,7 @@ def beside_gensim(bench: Bench) -> None:
     ways = {f"gensim, processes={n}": partial(theirs, n) for n in range(1, THREADS + 1)}
     ways["wordgauss"] = ours
     header("dump", "", "reading, s", "CPU, s", "time / ours")
-    for name, file in (("once", dump), ("ten times", _repeated(dump, 10, bench.fresh("dump")))):
+    for name, file in (("once", dump), ("six times", _repeated(dump, 6, bench.fresh("dump")))):
         turns = [[_seconds(partial(way, file)) for way in ways.values()] for _ in range(3)]
         medians = np.median(turns, axis=0)
         for way, (seconds, cpu) in zip(ways, medians, strict=True):

@@ -17,6 +17,7 @@ from wordgauss.formats.storage import Location, PathLike
 from wordgauss.settings import PrepareSettings
 from wordgauss.text.pieces import Piece
 from wordgauss.text.readers import why_uneven, why_unsplittable
+from wordgauss.text.readers.arrow import CACHE
 from wordgauss.text.readers.lines import suffixes_of
 
 STANDARD_INPUT = ("-", "/dev/stdin")
@@ -100,9 +101,8 @@ def _matches(pattern: Location) -> list[fs.FileInfo]:
 
 
 def _is_cache(file: Location, files: Container[Location]) -> bool:
-    """Hugging Face writes the result of each `map` beside a dataset. It would count twice."""
-    is_named_so = re.fullmatch(r"cache-[0-9a-f]{16}\w*\.arrow", file.name)
-    return bool(is_named_so) and file.parent / "dataset_info.json" in files
+    """Whether it was found in the folder of a Hugging Face dataset, not named by itself."""
+    return bool(CACHE.fullmatch(file.name)) and file.parent / "dataset_info.json" in files
 
 
 def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Location]) -> Corpus:

@@ -17,6 +17,7 @@ MEMBERS = {
     "../../c.jsonl.gz": gzip.compress(b'{"body": "four"}'),
     "/d.zip": zipped({"e.arrow": arrow({"body": ["five"]}, pa.ipc.new_file)}),
     "f_data.xz": PACKERS["xz"](tarred({"g.txt.bz2": bz2.compress(b"six")})),
+    "cache-0123456789abcdef.arrow": arrow({"indices": [1]}),
     "__MACOSX/a/b.csv": b"\0\5",
     "a/._b.csv": b"\0\5",
 }
@@ -38,7 +39,7 @@ def test_each_member_is_read_by_its_own_name_and_none_is_unpacked(tmp_path, monk
     monkeypatch.chdir(folder)
     units, found = read(folder, name, ARCHIVES[name])
     assert units == ["one", "two", "three", "four", "five", "six"]
-    assert found.tally == {"hidden_files": 2}
+    assert found.tally == {"hidden_files": 2, "metadata_files": 1}
     assert [file.name for file in tmp_path.rglob("*") if file.is_file()] == [name]
 
 

@@ -1,5 +1,6 @@
 """An Arrow column: the streams that Hugging Face's datasets save, and Feather files."""
 
+import re
 from collections.abc import Iterable
 
 import pyarrow as pa
@@ -8,6 +9,9 @@ from wordgauss.text.readers.columns import as_text, cells_of, column_position
 from wordgauss.text.readers.lines import Rows
 from wordgauss.text.readers.source import Source
 
+CACHE = re.compile(
+    r"cache-[0-9a-f]{16}\w*\.arrow"
+)  # the result of a `map`, which would count twice
 _BOOKKEEPING = {  # what lies beside a saved dataset's tables, and a key that shows it to be that
     "dataset_dict.json": b'"splits"',
     "dataset_info.json": b'"citation"',
@@ -16,6 +20,8 @@ _BOOKKEEPING = {  # what lies beside a saved dataset's tables, and a key that sh
 
 
 def is_bookkeeping(source: Source) -> bool:
+    if source.piece is None and CACHE.fullmatch(source.name):  # outside an archive, it may be meant
+        return True
     return source.name in _BOOKKEEPING and _BOOKKEEPING[source.name] in source.head
 
 

@@ -13,14 +13,12 @@ _TAGGED = re.compile(r"\S+([ \t]+\S+){0,9}[ \t]+(O|[BIES]-[\w-]+)")
 
 def _first_rows(source: Source) -> list[str]:
     lines = source.opening.split("\n", 200)
-    whole = lines[:-1] or lines
-    return [line.strip() for line in whole if line.strip() and not line.startswith("#")][:20]
+    return [line.strip() for line in lines[:-1] or lines if line.strip() and line[0] != "#"][:20]
 
 
-def _has_words_first(source: Source) -> bool:
+def _has_words_first(rows: list[str]) -> bool:
     """As in CoNLL-2003, whose rows have no number and end with a tag such as B-PER."""
-    rows = _first_rows(source)
-    is_numbered = [row.split()[0] for row in rows[:2]] == ["1", "2"]
+    is_numbered = [row.split(None, 1)[0] for row in rows[:2]] == ["1", "2"]
     return len(rows) > 1 and not is_numbered and all(map(_TAGGED.fullmatch, rows))
 
 
@@ -28,11 +26,12 @@ def is_plainly_conll(source: Source) -> bool:
     rows = _first_rows(source)
     if rows and _FIRST_ROW.fullmatch(rows[0]) and re.search(r"[^\W\d]", rows[0]):
         return all(_ID.fullmatch(row.split()[0]) for row in rows)
-    return _has_words_first(source)
+    return _has_words_first(rows)
 
 
 def rows(source: Source) -> Rows:
-    has_words_first, as_given = _has_words_first(source), source.settings.tokenizer == "none"
+    has_words_first = _has_words_first(_first_rows(source))
+    as_given = source.settings.tokenizer == "none"
     forms: list[str] = []
     for number, line in source.records(Source.lines, str.isspace):
         row = (line or "").strip()

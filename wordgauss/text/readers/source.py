@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from tempfile import TemporaryFile
 from typing import IO, AnyStr
 
@@ -35,6 +34,8 @@ class Source:
     settings: PrepareSettings
     findings: Findings
     piece: Piece | None = None  # a member of an archive has none
+    _head: bytes | None = None  # in Python 3.11, threads would queue for a cached_property
+    _opening: str | None = None
 
     @classmethod
     def of(cls, piece: Piece, settings: PrepareSettings, findings: Findings) -> "Source":
@@ -71,9 +72,14 @@ class Source:
             return True
         return self.piece.start * total <= position * self.piece.size < self.piece.stop * total
 
-    @cached_property
+    @property
     def head(self) -> bytes:
         """How the whole file starts, which is the same for all its pieces."""
+        if self._head is None:
+            self._head = self._read_head()
+        return self._head
+
+    def _read_head(self) -> bytes:
         if self.piece and (self.piece.start or self.piece.stop < min(self.piece.size, HEAD_BYTES)):
             return self.between(0, HEAD_BYTES).head
         taken, size = [], 0
@@ -83,11 +89,13 @@ class Source:
         self.chunks = itertools.chain(taken, self.chunks)
         return b"".join(chunk[:HEAD_BYTES] for chunk in taken)[:HEAD_BYTES]
 
-    @cached_property
+    @property
     def opening(self) -> str:
         """The head as text, from its first visible character."""
-        text = self.head.decode(self.settings.encoding, "replace")
-        return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff \t\n")
+        if self._opening is None:
+            text = self.head.decode(self.settings.encoding, "replace")
+            self._opening = text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff \t\n")
+        return self._opening
 
     def stream(self) -> IO[bytes]:
         return stream_of(self.chunks)
