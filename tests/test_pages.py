@@ -180,12 +180,12 @@ def test_a_phone_needs_no_sideways_scrolling_and_labels_keep_apart(page, address
 def test_imported_vectors_and_a_page_of_the_frequent_words(page, cli, tmp_path):
     model = random_model(covariance=None)
     model.save_word2vec_format(tmp_path / "a.vec")
-    for count in (1, 50):  # the second replaces the first
+    for count in (1, 250):  # the second replaces the first
         cli("explore", tmp_path / "a.vec", "--out", tmp_path / "a.html", "--max-words", count)
-    visit(page, (tmp_path / "a.html").as_uri(), "w7")
-    assert listed(page, "neighbors") == names(model.most_similar("w7", restrict_vocab=50))
+    visit(page, (tmp_path / "a.html").as_uri(), "w207")
+    assert listed(page, "neighbors") == names(model.most_similar("w207", restrict_vocab=250))
     assert page.locator(".broader, .sense").count() == 0 and len(label_boxes(page)) == 9
-    assert "50 most frequent of its 300 words" in page.locator("footer").text_content()
+    assert "250 most frequent of its 300 words" in page.locator("footer").text_content()
 
 
 def test_what_explore_refuses(refusal, tmp_path):

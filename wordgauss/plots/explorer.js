@@ -1,8 +1,10 @@
 // The page that explorer.py fills. A word is only ever put into it as a text node.
-const packed = await fetch("data:;base64," + document.getElementById("records").textContent);
-const unpacked = new Response(packed.body.pipeThrough(new DecompressionStream("gzip")));
-const [first, ...records] = (await unpacked.text()).split("\n");
-const about = JSON.parse(first), {words} = about;
+const [first, ...packs] = document.querySelectorAll("script[type='text/plain']");
+function unpack(pack) {
+  const bytes = Uint8Array.from(atob(pack.textContent), letter => letter.charCodeAt(0));
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+const about = await unpack(first), {words} = about;
 const [main, form, input, matches] = ["main", "form", "input", "#matches"].map(name => document.querySelector(name));
 const MATCHES = 8, LONGEST_LABEL = 28, TONES = 5;
 const counted = number => number.toLocaleString("en");
@@ -127,8 +129,8 @@ main.addEventListener("focusin", point);
 
 const resizing = new ResizeObserver(([{target}]) => target.redraw());
 
-function wordView(row) {
-  const entry = JSON.parse(records[row]), isPoint = entry.breadth === null, senses = entry.senses.length;
+function wordView(row, entry) {
+  const isPoint = entry.breadth === null, senses = entry.senses.length;
   const picture = svg("svg", {role: "img", "aria-label": "A map of the word and the words listed here"});
   picture.redraw = () => draw(picture, entry);
   resizing.observe(picture);
@@ -174,12 +176,15 @@ function missingView(word) {
   return [heading(isolated(word), `This word is not here. The page is of one model, and holds ${holding}.`), ...suggested("Spelt alike", near)];
 }
 
-function show() {
+async function show() {
+  const {hash} = location;
   // Unlike decodeURIComponent, this takes a link that was cut short in the middle of a character.
-  const word = location.hash.startsWith("#/") ? new URLSearchParams("w=" + location.hash.slice(2).replace(/[+&]/g, encodeURIComponent)).get("w") : null;
+  const word = hash.startsWith("#/") ? new URLSearchParams("w=" + hash.slice(2).replace(/[+&]/g, encodeURIComponent)).get("w") : null;
   const row = words.indexOf(word);
+  const pack = row < 0 ? [] : await unpack(packs[Math.floor(row / about.pack)]);
+  if (hash !== location.hash) return;  // the reader has moved on meanwhile
   resizing.disconnect();
-  main.replaceChildren(...(word === null ? firstView() : row < 0 ? missingView(word) : wordView(row)));
+  main.replaceChildren(...(word === null ? firstView() : row < 0 ? missingView(word) : wordView(row, pack[row % about.pack])));
   main.querySelector("svg")?.redraw();
   document.title = word === null ? "wordgauss" : `${word} · wordgauss`;
   (word === null ? input : main.querySelector("h1")).focus({preventScroll: true});

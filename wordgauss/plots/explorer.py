@@ -5,6 +5,7 @@ import gzip
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from string import Template
 from typing import Any, NamedTuple
 
@@ -14,15 +15,15 @@ import pyarrow as pa
 from wordgauss.errors import WordgaussError
 from wordgauss.plots.page import asset
 from wordgauss.plots.projection import deviations_apart, flatten, outlines
-from wordgauss.query.distributions import Distributions, top, unit
+from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.model import Model
 from wordgauss.system.progress import Reporter
 
 USUAL_WORDS, MOST_WORDS = 20_000, 200_000
 NEIGHBORS, KINDS, SENSE_NEIGHBORS = 10, 6, 8  # in a word's lists
 _DRAWN_NEIGHBORS, _DRAWN_KINDS = 8, 2
-_SUGGESTED = 16
-_BLOCK = 1000  # words
+_SUGGESTED, _COMMON_WORDS = 16, 5000
+_BLOCK, _PACK = 1000, 200  # words that are asked about together, and that are compressed together
 _UNITS = 500  # across a drawing's centres
 
 
@@ -42,21 +43,12 @@ class Entry(NamedTuple):
 
 
 def _by_word(answers: pa.Table, held: Model) -> dict[str, dict[int, float]]:
-    """Each word's answers in order, without those that the page does not hold."""
+    """Each word's answers in order: their rows, with their scores."""
     found: dict[str, dict[int, float]] = defaultdict(dict)
     rows, columns = held.key_to_index, answers.select(["word", "neighbor", "score"]).to_pydict()
     for word, other, score in zip(*columns.values(), strict=True):
-        if other in rows:
-            found[word][rows[other]] = round(score, 2)
+        found[word][rows[other]] = round(score, 2)
     return found
-
-
-def _kinds(model: Model, words: list[str], broader: bool) -> pa.Table:
-    ask = model.broader if broader else model.narrower
-    found = [(word, *answer) for word in words for answer in ask(word, 4 * KINDS)]
-    return pa.table(
-        {n: [row[i] for row in found] for i, n in enumerate(["word", "neighbor", "score"])}
-    )
 
 
 def _meanings(held: Model, word: str) -> list[Meaning]:
@@ -75,15 +67,12 @@ def _meanings(held: Model, word: str) -> list[Meaning]:
 
 def _entries(model: Model, held: Model, words: list[str]) -> Iterator[Entry]:
     near = _by_word(held.neighbors(words, NEIGHBORS), held)
-    broader, narrower = (
-        defaultdict(dict)
-        if model.distributions.is_point
-        else _by_word(_kinds(model, words, way), held)
-        for way in (True, False)
-    )
+    broader = narrower = defaultdict[str, dict[int, float]](dict)
+    if not model.distributions.is_point:  # the words beyond the page are evidence too
+        broader = _by_word(model.kinds(words, True, KINDS, len(held)), held)
+        narrower = _by_word(model.kinds(words, False, KINDS, len(held)), held)
     for word in words:
-        kinds = list(broader[word])[:KINDS], list(narrower[word])[:KINDS]
-        yield Entry(near[word], *kinds, _meanings(held, word))
+        yield Entry(near[word], list(broader[word]), list(narrower[word]), _meanings(held, word))
 
 
 def _drawing(table: Distributions, row: int, entries: list[Entry]) -> dict[str, Any]:
@@ -113,16 +102,14 @@ def _drawing(table: Distributions, row: int, entries: list[Entry]) -> dict[str, 
     return {"deviations": deviations, "shapes": shapes.round().astype(int).tolist()}
 
 
-def _suggestions(model: Model, words: list[str], entries: list[Entry]) -> dict[str, list[int]]:
+def _suggestions(model: Model, count: int) -> dict[str, list[int]]:
     """Where to start: words of all frequencies, and common ones with several senses."""
-    spread = np.geomspace(len(words) / 40, len(words) / 4, _SUGGESTED).astype(int)
-    several = [row for row, entry in enumerate(entries[: USUAL_WORDS // 4]) if entry.senses[1:]]
-    ambiguities = np.array(
-        [model.ambiguity(words[row]) if hasattr(model, "ambiguity") else 0 for row in several]
-    )
+    spread = np.geomspace(count / 40, count / 4, _SUGGESTED).astype(int)
+    has_senses, common = model.distributions.components > 1, min(count, _COMMON_WORDS)
+    ambiguous = model.most_ambiguous(_SUGGESTED, common) if has_senses else []
     return {
         "examples": np.unique(spread).tolist(),
-        "ambiguous": [several[place] for place in top(ambiguities, _SUGGESTED)],
+        "ambiguous": [model.key_to_index[word] for word, _ in ambiguous],
     }
 
 
@@ -135,7 +122,7 @@ def _records(model: Model, count: int) -> Iterator[dict[str, Any]]:
             entries += _entries(model, held, words[start : start + _BLOCK])
             stage.update(len(entries) / count / 2)
         about = {"model": model.metadata["model"], "dim": table.dim, "vocabulary": len(model)}
-        yield about | {"words": words} | _suggestions(model, words, entries)
+        yield about | {"words": words, "pack": _PACK} | _suggestions(model, count)
 
         breadths = np.zeros(count) if table.is_point else table.breadths(slice(None))
         percentiles = 100 * np.searchsorted(np.sort(breadths), breadths) // count
@@ -150,14 +137,21 @@ def _records(model: Model, count: int) -> Iterator[dict[str, Any]]:
             stage.update(0.5 + (row + 1) / count / 2)
 
 
+def _packed(content: object) -> str:
+    """The page unpacks only the part that it shows. In base64, no word can be markup."""
+    packed = gzip.compress(json.dumps(content, separators=(",", ":")).encode(), 6, mtime=0)
+    return f'<script type="text/plain">{base64.b64encode(packed).decode()}</script>'
+
+
 def explorer_page(model: Model, max_words: int) -> str:
     if not 1 <= max_words <= MOST_WORDS:
         raise WordgaussError(f"--max-words takes 1 to {MOST_WORDS:,}, not {max_words:,}")
-    # A line each, so that the page parses only what it shows. In base64, no word can be markup.
     records = _records(model, min(max_words, len(model)))
-    lines = "\n".join(json.dumps(record, separators=(",", ":")) for record in records)
+    packs = [_packed(next(records))]
+    while entries := list(islice(records, _PACK)):
+        packs.append(_packed(entries))
     return Template(asset("explorer.html")).substitute(
         style=asset("explorer.css"),
         script=asset("labels.js") + asset("explorer.js"),
-        records=base64.b64encode(gzip.compress(lines.encode(), 6, mtime=0)).decode(),
+        packs="\n".join(packs),
     )
