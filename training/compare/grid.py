@@ -9,6 +9,8 @@ from wordgauss.energies import definition_of, run_energy_file
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import Grid, TrainSettings, flag
 from wordgauss.training.models import MODELS
+from wordgauss.training.models.definition import filled
+from wordgauss.training.models.gaussian.defaults import UNFINISHED
 
 
 def variants_of(grid: Grid, shared: TrainSettings) -> dict[str, TrainSettings]:
@@ -35,6 +37,7 @@ def variants_of(grid: Grid, shared: TrainSettings) -> dict[str, TrainSettings]:
         if "energy" not in model.options:
             variants[name] = TrainSettings(model=name, dim=own.dim, epochs=own.epochs)
             continue
+        own = replace(own, **filled(own, **UNFINISHED))  # to study what each energy itself learns
         energies = [e for e in grid.energies if model.studied_with(definition_of(e, "--energies"))]
         for energy, covariance in product(energies, grid.covariances):
             chosen = replace(own, energy=energy, covariance=covariance)
