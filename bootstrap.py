@@ -17,9 +17,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = str(ENVIRONMENT / "bin" / "python")
+PYTEST = [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder"]
 ACTIONS = {
     "demo": ("demo", [str(ENVIRONMENT / "bin" / "wordgauss"), "demo"]),
-    "test": ("dev", [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile"]),
+    "test": ("dev", PYTEST),
     "install": ("dev", []),
 }
 

@@ -1,16 +1,48 @@
 import os
+import runpy
 import subprocess
+import sys
+import tempfile
 
 import pytest
-import torch
-from support import kill_family, topic_lines
+from support import ROOT, kill_family, topic_lines, wait_for
 
 from wordgauss import PrepareSettings
 from wordgauss.cli import main
 from wordgauss.energies import DEFINITIONS, ENERGIES
 
-if not torch.cuda.is_available():
-    os.environ.setdefault("TRITON_INTERPRET", "1")
+STARTUP = ROOT / "tests" / "startup"
+# These start first, so that no long file is left to run alone at the end.
+LONGEST_FILES = (
+    "test_kernels.py",
+    "test_ray.py",
+    "test_ray_cluster.py",
+    "test_object_store.py",
+    "test_whole_job.py",
+    "test_hosts.py",
+    "test_spark_submit.py",
+    "test_docs.py",
+    "test_training.py",
+    "test_kubernetes.py",
+    "test_devices.py",
+)
+
+
+def pytest_configure():
+    runpy.run_path(STARTUP / "sitecustomize.py")
+    paths = dict.fromkeys([str(STARTUP), *os.environ.get("PYTHONPATH", "").split(os.pathsep)])
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or hundreds of processes compile our source
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # torch would spin on another test's core
+    import torch
+
+    if not torch.cuda.is_available():
+        os.environ.setdefault("TRITON_INTERPRET", "1")
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.name, len(places)))
 
 
 @pytest.fixture(scope="session")
@@ -91,3 +123,21 @@ def start(tmp_path_factory):
     for process in reversed(started):
         if process.poll() is None:
             kill_family(process)
+
+
+@pytest.fixture(scope="module")
+def warm_workers(start):
+    """Gives the variables under which a Ray gets its workers from startup/warm_workers.py."""
+
+    def call(*prefix, env=None):
+        if sys.platform != "linux":  # elsewhere, a fork after these imports is unsafe
+            return {}
+        found = {"WARM_WORKERS": f"{folder}/socket"}
+        as_in_a_worker = {"OMP_NUM_THREADS": "1", **(env or {}), **found}
+        server = start(*prefix, sys.executable, STARTUP / "warm_workers.py", env=as_in_a_worker)
+        wait_for(lambda: os.path.exists(found["WARM_WORKERS"]) or server.poll())
+        assert server.poll() is None, server.log.read_text()
+        return found
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # a socket's path must be short
+        yield call

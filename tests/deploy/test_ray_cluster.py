@@ -28,11 +28,13 @@ import wordgauss
 
 
 class Cluster:
-    def __init__(self, start, home):
+    def __init__(self, start, warm_workers, home):
         self.start, self.port, self.dashboard = start, free_port(), free_port()
         self.address, self.unshared = f"127.0.0.1:{self.port}", Path(home, "unshared")
         self.unshared.mkdir()
-        self.can_hide = run("sh", "-c", "unshare --mount true", check=False).returncode == 0
+        can_hide = run("sh", "-c", "unshare --mount true", check=False).returncode == 0
+        hide = "unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"'
+        self.hiding = (*hide, self.unshared) if can_hide else ()
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         self.env = {
             "HOME": home,
@@ -44,6 +46,7 @@ class Cluster:
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
             "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         }
+        self.env |= warm_workers(*self.hiding, env=self.env)
         ports = (
             "--port",
             self.port,
@@ -71,23 +74,8 @@ class Cluster:
         return node
 
     def add_node(self, gpus=0):
-        hide = (
-            "unshare",
-            "--mount",
-            "sh",
-            "-c",
-            'mount -t tmpfs none "$0" && exec "$@"',
-            self.unshared,
-        )
-        return self._node(
-            "--address",
-            self.address,
-            "--num-cpus",
-            1,
-            "--num-gpus",
-            gpus,
-            prefix=hide if self.can_hide else (),
-        )
+        size = "--num-cpus", 1, "--num-gpus", gpus
+        return self._node("--address", self.address, *size, prefix=self.hiding)
 
     def train(self, *arguments, env=None):
         return run(
@@ -102,9 +90,9 @@ class Cluster:
 
 
 @pytest.fixture(scope="module")
-def cluster(start):
+def cluster(start, warm_workers):
     with tempfile.TemporaryDirectory(prefix="ray", dir="/tmp", ignore_cleanup_errors=True) as home:
-        yield Cluster(start, home)
+        yield Cluster(start, warm_workers, home)
 
 
 def test_a_submitted_job_trains_on_both_nodes_and_outlives_one(cluster, dataset, tmp_path):
@@ -157,7 +145,7 @@ def test_a_wrong_token_gets_one_line(cluster, dataset, tmp_path):
 
 
 def test_an_output_that_other_nodes_cannot_see_is_refused(cluster, dataset):
-    if not cluster.can_hide:
+    if not cluster.hiding:
         pytest.skip("needs the right to make a mount namespace")
     done = cluster.train(dataset, "--out", cluster.unshared / "model", "--device", "cpu")
     assert done.returncode == 1 and f"cannot see {cluster.unshared}" in done.stderr

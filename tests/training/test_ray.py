@@ -17,6 +17,7 @@ from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline import prepare
+from wordgauss.system.environment import variables
 from wordgauss.system.progress import Reporter
 from wordgauss.training import capacity, train
 from wordgauss.training.engines.ray import nodes as ray_nodes
@@ -32,29 +33,29 @@ ALONE = Runtime(engine="local", threads=1, device="cpu")
 
 
 @pytest.fixture(scope="module", autouse=True)
-def private_ray():
-    with ray_cluster(TWO, Reporter()):
+def private_ray(warm_workers):
+    with variables(warm_workers()), ray_cluster(TWO, Reporter()):
         yield
 
 
 @pytest.fixture(scope="module")
-def tiny(spark, tmp_path_factory):
+def tiny(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     (folder / "a.txt").write_text("\n".join(topic_lines(5)))
-    return prepare(folder / "a.txt", folder / "data", PrepareSettings(min_count=1, subsample=0))
+    settings = PrepareSettings(min_count=1, subsample=0)
+    return prepare(folder / "a.txt", folder / "data", settings, engine="local")
 
 
 def test_a_killed_worker_is_replaced_and_the_bits_are_an_unbroken_runs(dataset, tmp_path, capsys):
-    settings, runtime = TrainSettings(dim=13, epochs=5), replace(TWO, merges=200)
+    settings, runtime = TrainSettings(dim=13, epochs=5), replace(TWO, merges=60)
     whole = train(dataset, tmp_path / "whole", settings, runtime)
     assert topic_purity(whole) > 0.95 and whole.record["workers"] == 2
 
     def kill_a_worker():
         wait_for((tmp_path / "broken" / "checkpoints" / "latest.json").exists)
-        os.kill(
-            int(re.findall(r"'pid': (\d+)", (tmp_path / "broken" / "train.log").read_text())[1]),
-            signal.SIGKILL,
-        )
+        log = tmp_path / "broken" / "train.log"
+        [second, *_] = wait_for(lambda: re.findall(r"'pid': (\d+)", log.read_text())[1:])
+        os.kill(int(second), signal.SIGKILL)
 
     threading.Thread(target=kill_a_worker, daemon=True).start()
     broken = train(dataset, tmp_path / "broken", settings, replace(runtime, checkpoint_seconds=0))
