@@ -80,12 +80,9 @@ def test_the_config_file_reaches_every_option(tmp_path):
         **dict.fromkeys(["text_column", "energy", "energy_file", "init_from", "address"], "x"),
         "tokenizer": "whitespace",
         "case": "turkish",
-        "keep_symbols": True,
-        "phrases": True,
         "phrase_threshold": 0.25,
         "phrase_list": "x",
         "format": "csv",
-        "subwords": False,
         "encoding": "cp932",
         "model": "nnlm",
         "covariance": "full",
@@ -93,14 +90,12 @@ def test_the_config_file_reaches_every_option(tmp_path):
         "softmax": "full",
         "device": "cpu",
         "kernel": "torch",
-        "skip_undecodable": True,
-        "separate_contexts": True,
         "engine": "ray",
         "subsample": 0.25,
         "negative_power": 0.25,
     }
-    names = [field.name for kind in (RunSettings, Runtime) for field in fields(kind)]
-    wanted = {name: words.get(name, 7) for name in names}
+    kinds = {field.name: field.type for kind in (RunSettings, Runtime) for field in fields(kind)}
+    wanted = {name: kind in (bool, bool | None) or 7 for name, kind in kinds.items()} | words
     lines = [f"{name} = {json.dumps(value)}" for name, value in wanted.items()]
     (tmp_path / "a.toml").write_text("\n".join(lines))
     options = parsed("run", "corpus", "--out", "o", "--config", tmp_path / "a.toml")

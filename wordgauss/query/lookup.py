@@ -14,7 +14,7 @@ from wordgauss.formats.model_files import metadata_of
 
 if TYPE_CHECKING:  # they load Arrow's compute functions, which a known word does not need
     from wordgauss.text.phrases import Phrases
-    from wordgauss.text.tokenizers import Rules
+    from wordgauss.text.tokenizers import Rules, Tokens
 
 _SUGGESTED_FROM = 100_000  # the most frequent words; searching more takes seconds
 _SCANNED_LOOKUPS = 50  # about as slow together as building the dictionary
@@ -128,13 +128,20 @@ class Vocabulary:
 
         return np.array([first(self._spellings(*name)) for name in self._names(typed)], np.int64)
 
-    def encode(self, lines: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
-        """Running text, or lists of tokens, as rows or NO_WORD; and the words in each line."""
+    def tokens(self, lines: Sequence[Any]) -> "Tokens":
+        """Running text, or lists of tokens, cut and joined as the corpus was."""
         from wordgauss.text.readers.columns import as_text
         from wordgauss.text.tokenizers import tokenize_units
 
         units = [as_text(line, "a text") or "" for line in lines]
         tokens = tokenize_units(units, self.rules)
-        words, indices, lengths = self._phrases.joined(tokens) if self.rules.phrases else tokens
-        rows = np.array([self.rows.get(word, NO_WORD) for word in words.to_pylist()], np.int32)
-        return rows[indices], lengths
+        return self._phrases.joined(tokens) if self.rules.phrases else tokens
+
+    def exactly(self, words: pa.Array) -> np.ndarray:
+        """The row of each word as it is spelled, or NO_WORD."""
+        return np.array([self.rows.get(word, NO_WORD) for word in words.to_pylist()], np.int32)
+
+    def encode(self, lines: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """The lines' tokens as rows or NO_WORD, and the number in each line."""
+        words, indices, lengths = self.tokens(lines)
+        return self.exactly(words)[indices], lengths

@@ -54,7 +54,8 @@ class Rules:
     def of(cls, record: Mapping[str, Any]) -> Self:
         """From a model's metadata. Other tools' vectors never went through an older spelling."""
         stored = {field.name: record[field.name] for field in fields(cls) if field.name in record}
-        return cls(**({} if record.get("model") == "vectors" else {"spelling": 1}) | stored)
+        stored.setdefault("spelling", spelling.VERSION if record.get("model") == "vectors" else 1)
+        return cls(**stored)
 
     def record(self) -> dict[str, Any]:
         return asdict(self) | {"terms": sorted(self.terms)}
