@@ -4,6 +4,7 @@ import hashlib
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from wordgauss.energies import ENERGIES, is_users_own
 from wordgauss.errors import WordgaussError
@@ -36,7 +37,7 @@ from wordgauss.training.loop import Metrics
 from wordgauss.training.metrics import MetricsLog
 from wordgauss.training.models import MODELS
 from wordgauss.training.models.definition import Resolved
-from wordgauss.training.models.gaussian.defaults import GaussianSettings
+from wordgauss.training.models.gaussian.defaults import UNFINISHED, GaussianSettings
 from wordgauss.training.options import ignored, resolved
 from wordgauss.training.plan import Plan
 
@@ -97,16 +98,23 @@ def plan_for(dataset: Dataset, out: Location, given: TrainSettings, runtime: Run
     return Plan(dataset, out, settings, runtime, _recipe(dataset, options), own_energy)
 
 
+def _changes(before: dict[str, Any], now: ModelRecipe) -> list[str]:
+    """A distribution model that does not record a finishing step was made without it."""
+    if before["settings"].get("breadth"):
+        before = before | {"settings": UNFINISHED | before["settings"]}
+    return model_changes(before, now)
+
+
 def _as_begun(plan: Plan, given: TrainSettings) -> Plan:
     """The plan under the old defaults, if that is how the output was begun."""
-    older = plan.model.with_old_defaults(given, plan.settings)
-    if older != given:
-        with suppress(WordgaussError, KeyError):  # damage is reported later, with its remedy
-            finished = finished_in(plan.out, MODEL_RECORD)
-            begun = checkpoint.read_pointer(plan.out) or (finished and read_record(finished))
-            if begun and model_changes(begun, plan.recipe):
+    with suppress(WordgaussError, KeyError):  # damage is reported later, with its remedy
+        finished = finished_in(plan.out, MODEL_RECORD)
+        begun = checkpoint.read_pointer(plan.out) or (finished and read_record(finished))
+        if begun and _changes(begun, plan.recipe):
+            for older in plan.model.with_old_defaults(given, plan.settings):
                 earlier = plan_for(plan.dataset, plan.out, older, plan.runtime)
-                return plan if model_changes(begun, earlier.recipe) else earlier
+                if not _changes(begun, earlier.recipe):
+                    return earlier
     return plan
 
 
@@ -129,7 +137,7 @@ def train(
     plan = _as_begun(plan, given)
 
     def changes(finished: Location) -> list[str]:
-        return model_changes(read_record(finished), plan.recipe)
+        return _changes(read_record(finished), plan.recipe)
 
     with locked(folder):
         if output.is_current(changes, damage_in, overwrite, say):
@@ -149,7 +157,7 @@ def _keep_checkpoint(plan: Plan, overwrite: bool) -> bool:
     try:
         pointer = checkpoint.read_pointer(plan.out)
         if pointer:
-            refuse_changes(plan.out / CHECKPOINTS, model_changes(pointer, plan.recipe))
+            refuse_changes(plan.out / CHECKPOINTS, _changes(pointer, plan.recipe))
             if overwrite:
                 checkpoint.load(plan.out)
         return pointer is not None

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from wordgauss.evaluation import evaluate
     from wordgauss.exports import export
     from wordgauss.fitting import fit
-    from wordgauss.plots import plot
+    from wordgauss.plots import explore, plot
     from wordgauss.query.model import Model, load
     from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings
 
@@ -26,6 +26,7 @@ __all__ = [
     "WordgaussError",
     "__version__",
     "evaluate",
+    "explore",
     "export",
     "fit",
     "load",
@@ -39,7 +40,7 @@ _HOMES = {
     "evaluation": ("evaluate",),
     "exports": ("export",),
     "fitting": ("fit",),
-    "plots": ("plot",),
+    "plots": ("explore", "plot"),
     "query.model": ("Model", "load"),
     "settings": ("PRESETS", "PrepareSettings", "Runtime", "TrainSettings"),
 }

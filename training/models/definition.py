@@ -47,7 +47,7 @@ class ModelDefinition(Generic[Settings]):
     idle_options: Callable[[Settings], tuple[str, ...]] = lambda settings: ()  # taken, to no effect
     studied_with: Callable[[EnergyDefinition], bool] = lambda energy: False  # by compare
     # So that a command still resumes, or finds finished, what it began before a default changed.
-    with_old_defaults: Callable[[TrainSettings, Settings], TrainSettings] = lambda given, now: given
+    with_old_defaults: Callable[[TrainSettings, Settings], list[TrainSettings]] = lambda *_: []
 
     @property
     def options(self) -> frozenset[str]:

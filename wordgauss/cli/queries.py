@@ -8,7 +8,7 @@ from wordgauss.cli.printing import as_objects, show, show_json, show_ranking
 from wordgauss.energies import run_energy_file
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
-from wordgauss.query.model import load
+from wordgauss.query.model import Sense, load
 from wordgauss.text.readers import read_lines
 
 ModelPath = Annotated[
@@ -16,8 +16,17 @@ ModelPath = Annotated[
 ]
 Word = Annotated[str, Parameter(help="A word. It is normalised as the corpus was.")]
 Json = Annotated[bool, Parameter(help="Print JSON.", negative=())]
+Infer = Annotated[bool, Parameter(help="Guess unknown words from their spelling.", negative=())]
 EnergyFile = Annotated[str | None, Parameter(help="A Python file that registers your own energy.")]
 Count = Annotated[int, Parameter(help="How many words.", validator=validators.Number(gte=1))]
+
+_VERDICTS = {
+    "same": "{0} and {1} are the same word",
+    "narrower": "{0} is probably a kind of {1}",
+    "broader": "{1} is probably a kind of {0}",
+    "related": "{0} and {1} are related, but neither seems a kind of the other",
+    "unrelated": "{0} and {1} are unrelated",
+}
 
 
 def neighbors(
@@ -29,6 +38,7 @@ def neighbors(
     metric: str = "cosine",
     energy_file: EnergyFile = None,
     restrict_vocab: int | None = None,
+    infer: Infer = False,
     json: Json = False,
 ) -> None:
     """Print the words nearest to a word. For several, each row is word, neighbor and score.
@@ -44,10 +54,10 @@ def neighbors(
         run_energy_file(energy_file)
     loaded = load(model)
     if len(words) == 1 and file is None:
-        show_ranking(loaded.most_similar(words[0], None, topn, restrict_vocab, metric), json)
+        show_ranking(loaded.most_similar(words[0], None, topn, restrict_vocab, metric, infer), json)
         return
     listed = filter(None, map(str.strip, read_lines(Location.of(file), "utf-8"))) if file else ()
-    table = loaded.neighbors([*words, *listed], topn, restrict_vocab, metric)
+    table = loaded.neighbors([*words, *listed], topn, restrict_vocab, metric, infer)
     if json:
         show_json(table.to_pylist())
         return
@@ -63,48 +73,69 @@ def breadth(model: ModelPath, word: Word, /, *more: Word, json: Json = False) ->
 
 
 def broader(model: ModelPath, word: Word, /, *, topn: Count = 10, json: Json = False) -> None:
-    """Print related words that are broader than a word."""
+    """Print what a word is a kind of."""
     show_ranking(load(model).broader(word, topn), json)
 
 
 def narrower(model: ModelPath, word: Word, /, *, topn: Count = 10, json: Json = False) -> None:
-    """Print related words that are narrower than a word."""
+    """Print the kinds of a word."""
     show_ranking(load(model).narrower(word, topn), json)
 
 
 def entails(model: ModelPath, first: Word, second: Word, /, *, json: Json = False) -> None:
-    """Print how strongly each of two words entails the other: -KL, strongest near 0."""
+    """Print whether one word is a kind of another, with -KL each way: strongest near 0."""
     loaded = load(model)
     forward, backward = loaded.entailment(first, second), loaded.entailment(second, first)
+    relation = loaded.relation(first, second)
+    verdict = _VERDICTS[relation].format(first, second)
     if json:
-        show_json({"forward": forward, "backward": backward})
+        show_json(
+            {"forward": forward, "backward": backward, "relation": relation, "verdict": verdict}
+        )
     else:
         show_ranking([(f"{first} -> {second}", forward), (f"{second} -> {first}", backward)], False)
+        show(verdict)
+
+
+def _sense_line(word: str, sense: Sense) -> str:
+    near = ", ".join(other for other, _ in sense.neighbors)
+    return f"{word}#{sense.component}  weight {sense.weight:.2f}  {near}"
 
 
 def senses(
     model: ModelPath,
-    word: Word,
+    word: Word | None = None,
     /,
     *,
     sentence: str | None = None,
-    topn: Count = 8,
+    topn: Count | None = None,
     json: Json = False,
 ) -> None:
-    """Print each sense of a word, with its weight and neighbours.
+    """Print each sense of a word, with its weight and neighbours; or the most ambiguous words.
 
     Args:
         sentence: Print only the sense that this sentence uses.
+        topn: How many words. Default: 8 neighbours, or 20 ambiguous words.
     """
     loaded = load(model)
+    if word is None:
+        if sentence is not None:
+            raise WordgaussError("--sentence needs a word")
+        ranking = loaded.most_ambiguous(topn or 20)
+        if json:
+            show_json(as_objects(ranking))
+        for one, score in () if json else ranking:
+            meanings = (", ".join(dict(sense.neighbors)) for sense in loaded.senses(one, 4))
+            show(one, f"{score:.2f}", " | ".join(meanings))
+        return
+    count = topn or 8
     found = (
-        loaded.senses(word, topn) if sentence is None else [loaded.sense_in(word, sentence, topn)]
+        loaded.senses(word, count) if sentence is None else [loaded.sense_in(word, sentence, count)]
     )
     if json:
         show_json([sense._asdict() | {"neighbors": as_objects(sense.neighbors)} for sense in found])
-        return
-    for component, weight, _, near in found:
-        show(f"{word}#{component}  weight {weight:.2f}  {', '.join(other for other, _ in near)}")
+    for sense in () if json else found:
+        show(_sense_line(word, sense))
 
 
 def predict(model: ModelPath, text: str, /, *, topn: Count = 10, json: Json = False) -> None:

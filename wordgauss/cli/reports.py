@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from wordgauss import evaluation, exports
 from wordgauss.cli.printing import show, show_json
-from wordgauss.cli.queries import EnergyFile, Json, ModelPath
+from wordgauss.cli.queries import EnergyFile, Infer, Json, ModelPath, Word
 from wordgauss.energies import run_energy_file
 from wordgauss.errors import WordgaussError
 from wordgauss.evaluation.files import with_negatives
@@ -18,6 +18,7 @@ from wordgauss.formats.publishing import finished_in
 from wordgauss.formats.storage import Location
 from wordgauss.formats.summary import dataset_summary, model_summary, settings_line
 from wordgauss.query.model import Model, load
+from wordgauss.settings import PrepareSettings
 
 Overwrite = Annotated[
     bool, Parameter(help="Replace a file that holds something else.", negative=())
@@ -43,6 +44,7 @@ def evaluate(
     score_column: str | None = None,
     positive_labels: str | None = None,
     negative_pairs: str | None = None,
+    infer: Infer = False,
     json: Json = False,
 ) -> None:
     """Score a model on word lists, or an NNLM on held-out text.
@@ -74,6 +76,7 @@ def evaluate(
             positive_labels=positive_labels,
             negative_pairs=negative_pairs or negatives,
             explain=True,
+            infer=infer,
         )
         for file, negatives in with_negatives(found, encoding)
     ]
@@ -93,6 +96,33 @@ def export(
         out: The file to write, or the folder for projector. A suffix such as .gz compresses it.
     """
     exports.export(_whole(model), format, out, overwrite=overwrite)
+
+
+def tag(
+    model: ModelPath,
+    corpus: str,
+    /,
+    *words: Word,
+    out: str,
+    text_column: str | None = None,
+    encoding: str = "utf-8",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the sense of each occurrence of the words in a file. Default: all ambiguous words.
+
+    Args:
+        corpus: A file of text, in any format that prepare reads.
+        out: A .parquet or a .jsonl file.
+        text_column: The column or key that holds the text.
+        encoding: The encoding of the file.
+    """
+    from wordgauss.exports.tags import write_tags
+
+    reading = PrepareSettings(text_column=text_column, encoding=encoding)
+    count = write_tags(
+        load(model), Location.of(corpus), words, Location.of(out), reading, overwrite
+    )
+    show(f"tagged {count:,} occurrence(s) in {out}")
 
 
 def info(path: str, /, *, json: Json = False) -> None:
@@ -122,4 +152,4 @@ def info(path: str, /, *, json: Json = False) -> None:
         show(text)
 
 
-COMMANDS = [evaluate, export, info]
+COMMANDS = [evaluate, export, tag, info]

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from wordgauss.evaluation.files import list_files, read_list
 from wordgauss.evaluation.word_lists import Task, WordList
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.storage import Location, PathLike
+from wordgauss.query.cues import windows
 from wordgauss.query.distributions import unit
 from wordgauss.query.model import Model
 from wordgauss.settings import PrepareSettings
@@ -27,7 +28,6 @@ from wordgauss.text.readers.lines import Rows
 __all__ = ["evaluate", "evaluate_list", "list_files", "read_list"]
 
 ANALOGY_VOCABULARY = 300_000  # answers come from the most frequent words, as in gensim
-CONTEXT_WORDS = 10  # on each side
 _BATCH_SCORES = 2**24
 _BATCH_LINES = 10_000
 
@@ -96,20 +96,30 @@ def _analogy(model: Model, rows: np.ndarray) -> Figures:
 def _in_context(
     model: Model, rows: np.ndarray, contexts: list[list[tuple[str, str]]]
 ) -> np.ndarray:
-    """The cosine between the senses that the two contexts pick."""
+    """The cosine between the two words, each as its context uses it."""
     texts = [text for pair in contexts for around in pair for text in around]
     ids, lengths = model.vocabulary.encode(texts)
-    pieces, means = np.split(ids, lengths.cumsum()[:-1]), []
+    pieces, chooser, used = np.split(ids, lengths.cumsum()[:-1]), model.sense_chooser, []
     for row, before, after in zip(rows.flat, pieces[::2], pieces[1::2], strict=True):
-        fits = model.sense_fits(row, np.append(before[-CONTEXT_WORDS:], after[:CONTEXT_WORDS]))
-        means.append(model.distributions.means[row, fits.argmax()])
-    directions = unit(np.array(means, np.float64))
-    return (directions[::2] * directions[1::2]).sum(1)
+        line = np.concatenate([before, [row], after])
+        around = windows(line, np.array([len(before)]), np.array([0]), np.array([len(line)]))
+        used.append(chooser.direction(row, around))
+    return np.vecdot(used[::2], used[1::2])
 
 
-def evaluate_list(model: Model, word_list: WordList, metric: str | None = None) -> Figures:
+def evaluate_list(
+    model: Model, word_list: WordList, metric: str | None = None, infer: bool = False
+) -> Figures:
     task, words, gold, contexts = word_list[:4]
-    rows = find_words(model, word_list).rows
+    typed, rows, _ = find_words(model, word_list)
+    if infer and model.unknown_among(
+        unknown := sorted(set(compress(typed, rows.ravel() == NO_WORD)))
+    ):
+        added = {word: row for row, word in enumerate(unknown, len(model))}
+        rows = np.where(
+            rows == NO_WORD, np.reshape([added.get(w, 0) for w in typed], rows.shape), rows
+        )
+        model = Model(model.with_inferred(unknown))
     known = (
         (rows != NO_WORD) & (rows < (ANALOGY_VOCABULARY if task == "analogy" else len(model)))
     ).all(1)
@@ -174,11 +184,12 @@ def evaluate(
     positive_labels: str | Sequence[str] | None = None,
     negative_pairs: PathLike | None = None,
     explain: bool = False,
+    infer: bool = False,
 ) -> Figures:
     """Score `model` on one file, whose shape tells the task unless `task` does.
 
-    Items with an unknown word are left out; `coverage` is the share that remains. A column is its
-    name, or its number from 1. With `explain`, `reading` says which columns and labels were used.
+    Unless `infer`, items with an unknown word are left out; `coverage` is the share that remains.
+    A column is its name, or its number from 1. With `explain`, `reading` says which were used.
     """
     location, word_list = Location.of(file), None
     layout = Layout(_listed(word_columns or ()), score_column, _listed(positive_labels or ()))
@@ -189,7 +200,7 @@ def evaluate(
             if task or negative_pairs or any(layout) or not model.predicts:
                 raise
     if word_list:
-        figures = {"file": str(file), **evaluate_list(model, word_list, metric)}
+        figures = {"file": str(file), **evaluate_list(model, word_list, metric, infer)}
         for hint in _hints(model, word_list, figures):
             warnings.warn(f"{file}: {hint}", stacklevel=2)
         if explain:

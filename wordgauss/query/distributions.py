@@ -11,6 +11,7 @@ from wordgauss.errors import WordgaussError
 from wordgauss.formats.model_files import column_array
 
 Rows = np.ndarray | slice | int
+RELATED_WORDS = 100
 _BLOCK_FLOATS = 2**18
 _TOP_BLOCK = 1024
 _RESCORED = 64  # beyond those asked for, so that float32 rounding cannot change the answer
@@ -103,6 +104,18 @@ class Distributions:
             for j in parts
         ]
         return np.max([negative_kl(*pair) for pair in pairs], axis=0)
+
+    def by_entailment(
+        self, row: int, broader: bool, topn: int, limit: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of a word's nearest, those with a wider or a tighter distribution, and their -KL."""
+        rows = top(self.cosines(self.means[row], limit).max(0), RELATED_WORDS + 1)
+        difference = self.breadths(rows) - self.breadths(row)
+        rows = rows[(difference > 0 if broader else difference < 0) & (rows != row)]
+        same = np.full(len(rows), row)
+        scores = self.entailments(same, rows) if broader else self.entailments(rows, same)
+        best = top(scores, topn)
+        return rows[best], scores[best]
 
     @cached_property
     def _inverse_lengths(self) -> np.ndarray:

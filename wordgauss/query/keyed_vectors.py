@@ -1,15 +1,20 @@
 """The questions that need only the means. Names and results are those of gensim's KeyedVectors."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.model_files import metadata_of
+from wordgauss.formats.findings import SPELLING
+from wordgauss.formats.model_files import embedding_table, metadata_of
 from wordgauss.query.distributions import Distributions, top, unit
 from wordgauss.query.lookup import Vocabulary
+
+if TYPE_CHECKING:
+    from wordgauss.query.inference import Inference
 
 Key = str | np.ndarray
 Keys = Key | Sequence[Key | tuple[Key, float]] | None
@@ -24,10 +29,22 @@ def _weighted(keys: Keys, weight: float) -> list[tuple[Key, float]]:
     return [(key[0], weight * key[1]) if isinstance(key, tuple) else (key, weight) for key in keys]
 
 
+class _Vocabulary(Vocabulary):
+    def tokens(self, lines: Sequence[Any]) -> Any:
+        from wordgauss.text.readers.columns import as_text
+        from wordgauss.text.tokenizers import tokenize_units
+
+        tokens = tokenize_units([as_text(line, "a text") or "" for line in lines], self.rules)
+        return self._phrases.joined(tokens) if self.rules.phrases else tokens
+
+    def exactly(self, words: pa.Array) -> np.ndarray:
+        return np.array([self.rows.get(word, -1) for word in words.to_pylist()], np.int32)
+
+
 class KeyedVectors:
     def __init__(self, table: pa.Table) -> None:
         self.metadata = metadata_of(table)
-        self.vocabulary = Vocabulary(table)
+        self.vocabulary = _Vocabulary(table)
         self.distributions = Distributions(table)
         self._table = table
 
@@ -112,10 +129,40 @@ class KeyedVectors:
         kept = np.flatnonzero(~np.isin(rows, without))[: max(topn, 0)]
         return list(zip(self.vocabulary.at(rows[kept]), scores[kept].tolist(), strict=True))
 
-    def similarity(self, first: str, second: str) -> float:
+    def _limit(self, restrict_vocab: int | None) -> int:
+        return len(self) if restrict_vocab is None else min(max(restrict_vocab, 0), len(self))
+
+    @cached_property
+    def inference(self) -> "Inference":
+        from wordgauss.query.inference import Inference
+
+        self.unknown_among([])
+        return Inference(self._table, self.distributions, self.vocabulary)
+
+    def unknown_among(self, words: Iterable[str]) -> list[str]:
+        """The words that must be inferred. A model that cannot infer says so."""
+        if SPELLING not in self._table.column_names:
+            raise WordgaussError(
+                "this model has no subwords, so it cannot infer words; "
+                "train word2gauss or word2gm with --subwords"
+            )
+        return [word for word in dict.fromkeys(words) if word not in self]
+
+    def with_inferred(self, unknown: list[str]) -> pa.Table:
+        """The distributions, and after them those of the words `unknown`."""
+        words = pa.table({"word": unknown, "count": np.zeros(len(unknown), np.int64)})
+        added = embedding_table(words, self.inference.densities(unknown)._asdict(), self.metadata)
+        return pa.concat_tables([self._table.select(added.column_names), added]).combine_chunks()
+
+    def _components_of(self, word: str, infer: bool) -> np.ndarray:
+        if infer and self.unknown_among([word]):
+            return self.inference.densities([word]).means[0]
+        return self.distributions.means[self.vocabulary.row(word)].astype(np.float64)
+
+    def similarity(self, first: str, second: str, infer: bool = False) -> float:
         """The cosine of the means; for mixtures, of the best pair of components."""
-        a, b = self._rows(first, second)
-        return float(self.distributions.scores(a, b, "cosine")[0])
+        a, b = (unit(self._components_of(word, infer)) for word in (first, second))
+        return float((a @ b.T).max())
 
     def distance(self, w1: str, w2: str) -> float:
         return 1 - self.similarity(w1, w2)
@@ -145,16 +192,26 @@ class KeyedVectors:
         topn: int | None = 10,
         restrict_vocab: int | None = None,
         metric: str = "cosine",
+        infer: bool = False,
     ) -> Any:
         """The `topn` nearest (word, score) among the `restrict_vocab` most frequent words.
 
-        With `topn=None`, an array of every word's score.
+        With `topn=None`, an array of every word's score. With `infer`, any string is a word.
         """
         keys, table = _weighted(positive, 1) + _weighted(negative, -1), self.distributions
         if not keys:
             raise ValueError("most_similar needs at least one word")
+        limit = self._limit(restrict_vocab)
+        if infer and (unknown := self.unknown_among(k for k, _ in keys if isinstance(k, str))):
+            if metric != "cosine":
+                return KeyedVectors(self.with_inferred(unknown)).most_similar(
+                    keys, None, topn, limit, metric
+                )
+            guessed = dict(
+                zip(unknown, unit(self.inference.densities(unknown).means[:, 0]), strict=True)
+            )
+            keys = [(guessed.get(key, key) if isinstance(key, str) else key, w) for key, w in keys]
         asked = [self.vocabulary.row(key) for key, _ in keys if isinstance(key, str)]
-        limit = len(self) if restrict_vocab is None else min(max(restrict_vocab, 0), len(self))
         is_one_word = len(keys) == len(asked) == 1 and keys[0][1] > 0
         if metric != "cosine":
             if not is_one_word:

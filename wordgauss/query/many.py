@@ -1,6 +1,6 @@
 """Answers for many words or texts at once, a block at a time, in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -68,7 +68,7 @@ def nearest_by_cosine(
             yield from pool.map(rank, np.split(own, cuts), np.split(peaks, cuts))
 
 
-def _blocks(texts: Iterable[Text]) -> Iterator[list[Text]]:
+def blocks_of(texts: Iterable[Text]) -> Iterator[list[Text]]:
     block: list[Text] = []
     size = 0
     for text in texts:
@@ -82,16 +82,24 @@ def _blocks(texts: Iterable[Text]) -> Iterator[list[Text]]:
 
 
 def mean_directions(
-    table: Distributions, vocabulary: Vocabulary, texts: Iterable[Text]
+    table: Distributions,
+    vocabulary: Vocabulary,
+    texts: Iterable[Text],
+    guess: Callable[[list[str]], np.ndarray] | None,
 ) -> np.ndarray:
     from scipy.sparse import csr_array
 
     means = [np.empty((0, table.dim), np.float32)]
-    for block in _blocks(texts):
-        ids, lengths = vocabulary.encode(block)
-        text = np.repeat(np.arange(len(block)), lengths)[ids != NO_WORD]
-        rows, column = np.unique(ids[ids != NO_WORD], return_inverse=True)
+    for block in blocks_of(texts):
+        words, indices, lengths = vocabulary.tokens(block)
+        rows = vocabulary.exactly(words)
+        directions, is_unknown = unit(table.centres(rows)), rows == NO_WORD
+        if guess:
+            directions[is_unknown] = guess(words.filter(is_unknown).to_pylist())
+        is_counted = ~is_unknown[indices] | bool(guess)
+        text = np.repeat(np.arange(len(block)), lengths)[is_counted]
         shares = (1 / np.bincount(text, minlength=1)[text]).astype(np.float32)
-        averaging = csr_array((shares, (text, column)), (len(block), len(rows)))
-        means.append(averaging @ unit(table.centres(rows)))
+        means.append(
+            csr_array((shares, (text, indices[is_counted])), (len(block), len(rows))) @ directions
+        )
     return np.concatenate(means)

@@ -1,8 +1,8 @@
 """A model, and what its distributions can tell that vectors cannot."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow as pa
 from wordgauss.energies import Density
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NO_WORD
+from wordgauss.formats.findings import AMBIGUITY, EXAMPLES
 from wordgauss.formats.model_files import (
     EMBEDDINGS,
     MODEL_FILES,
@@ -27,9 +28,17 @@ from wordgauss.query import many
 from wordgauss.query.distributions import top, unit
 from wordgauss.query.keyed_vectors import KeyedVectors, Ranking
 from wordgauss.query.language import LINE_END, UNKNOWN, LanguageModel
+from wordgauss.query.senses import SenseChooser
 from wordgauss.text.readers.columns import cells_of
 
-RELATED_WORDS = 100  # broader and narrower words are sought among this many neighbours
+if TYPE_CHECKING:
+    from wordgauss.query.kinds import Kinds
+
+Relation = Literal["same", "narrower", "broader", "related", "unrelated"]
+
+RELATED_SHARE = 0.03  # two words are related if one is in this nearest share of the other's words
+KINDS_BELIEVED = 20  # a word is a kind of this many of its broader words
+_FUNCTION_SHARE, _SELDOM_SHARE, _FEW_WORDS = 4e-4, 1e-5, 5000
 _COMMON_SHARE = 1e-4  # words more common than this say less about a sentence's sense
 
 
@@ -38,6 +47,10 @@ class Sense(NamedTuple):
     weight: float
     breadth: float
     neighbors: Ranking
+
+
+def _listed(words: str | Iterable[str]) -> list[str]:
+    return list(cells_of([words] if isinstance(words, str) else words))
 
 
 class Model(KeyedVectors):
@@ -64,6 +77,12 @@ class Model(KeyedVectors):
         """The word's means, covariances and weights, in float64."""
         return self.distributions.density(self.vocabulary.row(word))
 
+    def infer(self, word: str) -> Density:
+        """A known word's density, or one guessed from any string's spelling, and so broader."""
+        if not self.unknown_among([word]):
+            return self.density(word)
+        return Density(*(part[0] for part in self.inference.densities([word])))
+
     def energy(self, first: str, second: str, energy: str | None = None) -> float:
         """E(first, second), by default the model's own energy. kl is -KL(first ‖ second)."""
         a, b = self._rows(first, second)
@@ -75,28 +94,37 @@ class Model(KeyedVectors):
         topn: int = 10,
         restrict_vocab: int | None = None,
         metric: str = "cosine",
+        infer: bool = False,
     ) -> pa.Table:
         """`most_similar` for each of many words: a table of word, neighbor and score."""
-        typed = list(cells_of([words] if isinstance(words, str) else words))
+        typed, limit = _listed(words), self._limit(restrict_vocab)
+        if infer and (unknown := self.unknown_among(typed)):
+            return Model(self.with_inferred(unknown)).neighbors(typed, topn, limit, metric)
         rows = np.array(list(map(self.vocabulary.row, typed)), np.int64)
-        limit = len(self) if restrict_vocab is None else min(max(restrict_vocab, 0), len(self))
-        blocks = [(rows[:0], rows[:0], np.empty(0))]
         if metric == "cosine":
-            blocks += many.nearest_by_cosine(self.distributions, rows, max(topn, 0), limit)
-        for row in rows if metric != "cosine" else ():
+            return self._as_table(
+                many.nearest_by_cosine(self.distributions, rows, max(topn, 0), limit)
+            )
+        blocks = []
+        for row in rows:
             others, scores = self.distributions.nearest(row, metric, topn + 1, limit)
             kept = np.flatnonzero(others != row)[: max(topn, 0)]
             blocks.append((np.full(len(kept), row), others[kept], scores[kept]))
-        own, others, scores = map(np.concatenate, zip(*blocks, strict=True))
+        return self._as_table(blocks)
+
+    def _as_table(self, blocks: Iterable[many.Found]) -> pa.Table:
+        none = np.arange(0), np.arange(0), np.empty(0)
+        own, others, scores = map(np.concatenate, zip(none, *blocks, strict=True))
         column = self._table["word"]
         return pa.table(
             {"word": column.take(own), "neighbor": column.take(others), "score": scores}
         )
 
-    def embed(self, texts: Iterable[many.Text]) -> np.ndarray:
-        """One row a text: the mean direction of its known words, or zeros if it has none."""
+    def embed(self, texts: Iterable[many.Text], infer: bool = False) -> np.ndarray:
+        """One row a text: the mean direction of its words. Unknown ones count only with `infer`."""
         cells = cells_of([texts] if isinstance(texts, str) else texts)
-        return many.mean_directions(self.distributions, self.vocabulary, cells)
+        guess = self.inference.directions if infer else None
+        return many.mean_directions(self.distributions, self.vocabulary, cells, guess)
 
     def breadth(self, word: str) -> float:
         """The geometric mean of the word's variances. Compare it only within one model."""
@@ -106,35 +134,112 @@ class Model(KeyedVectors):
         """-KL(narrow ‖ broad): the nearer to 0, the better `broad` covers `narrow`."""
         return float(self.distributions.entailments(*self._rows(narrow, broad))[0])
 
+    @cached_property
+    def _kinds(self) -> "Kinds":
+        from wordgauss.query.kinds import Kinds
+
+        return Kinds(self._table, self.distributions, self.vocabulary)
+
+    def _related(
+        self, rows: np.ndarray, broader: bool, topn: int, limit: int
+    ) -> Iterator[many.Found]:
+        table = self.distributions
+        for block in np.array_split(rows, 1 + len(rows) * len(self) // 2**23):
+            if EXAMPLES in self._table.column_names:
+                cosines = self._kinds.directions[block] @ self._kinds.directions.T
+                found = (
+                    self._kinds.ranked(*one, broader, topn, limit)
+                    for one in zip(block, cosines, strict=True)
+                )
+            else:
+                found = (table.by_entailment(row, broader, topn, limit) for row in block)
+            for row, (others, scores) in zip(block, found, strict=True):
+                yield np.full(len(others), row), others, scores
+
+    def kinds(
+        self,
+        words: str | Iterable[str],
+        broader: bool = True,
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+    ) -> pa.Table:
+        """`broader` or `narrower` for each of many words, as a table like that of `neighbors`."""
+        rows = np.array(list(map(self.vocabulary.row, _listed(words))), np.int64)
+        return self._as_table(self._related(rows, broader, topn, self._limit(restrict_vocab)))
+
     def broader(self, word: str, topn: int = 10) -> Ranking:
-        """Related words with wider distributions, by how strongly the word entails them."""
-        return self._related(word, topn, wider=True)
+        """What the word is a kind of, the likeliest first."""
+        return list(zip(*list(self.kinds(word, True, topn).to_pydict().values())[1:], strict=True))
 
     def narrower(self, word: str, topn: int = 10) -> Ranking:
-        """Related words with tighter distributions, by how strongly they entail the word."""
-        return self._related(word, topn, wider=False)
+        """The kinds of the word, the likeliest first."""
+        return list(zip(*list(self.kinds(word, False, topn).to_pydict().values())[1:], strict=True))
 
-    def _related(self, word: str, topn: int, wider: bool) -> Ranking:
-        table, own = self.distributions, self.vocabulary.row(word)
-        near = self.most_similar(word, topn=max(RELATED_WORDS, 3 * topn))
-        rows = np.array([self.key_to_index[other] for other, _ in near], np.int64)
-        difference = table.breadths(rows) - table.breadths(own)
-        rows = rows[difference > 0 if wider else difference < 0]
-        same = np.full(len(rows), own)
-        scores = table.entailments(same, rows) if wider else table.entailments(rows, same)
-        best = top(scores, topn)
-        return self._ranking(rows[best], scores[best], [own], topn)
+    def relation(self, first: str, second: str) -> Relation:
+        """What `first` is to `second`."""
+        [a], [b] = self._rows(first, second)
+        if a == b:
+            return "same"
+        ranks = self.rank(first, second), self.rank(second, first)
+        if min(ranks) > max(RELATED_SHARE * len(self), 3):
+            return "unrelated"
+        for verdict, word, other in (("narrower", first, b), ("broader", second, a)):
+            if self.index_to_key[other] in dict(self.broader(word, KINDS_BELIEVED)):
+                return cast(Relation, verdict)
+        return "related"
+
+    @cached_property
+    def sense_chooser(self) -> SenseChooser:
+        return SenseChooser(self._table, self.distributions, self.vocabulary)
+
+    def _components(self, row: int) -> np.ndarray:
+        """Those that are senses, the heaviest first."""
+        order = np.argsort(-self.distributions.weights[row], kind="stable")
+        return order[self.sense_chooser.are_senses(row)[order]]
 
     def senses(self, word: str, topn: int = 10) -> list[Sense]:
-        """Each component of the word, the heaviest first."""
+        """The word's senses, the commonest first."""
         table, row = self.distributions, self.vocabulary.row(word)
         breadths, senses = table.component_breadths(row), []
-        for component, scores in enumerate(table.cosines(table.means[row], len(self))):
+        components = self._components(row)
+        for component, scores in zip(
+            components, table.cosines(table.means[row], len(self))[components], strict=True
+        ):
             rows = top(scores, topn + 1)
             neighbors = self._ranking(rows, scores[rows], [row], topn)
             weight, breadth = float(table.weights[row, component]), float(breadths[component])
-            senses.append(Sense(component, weight, breadth, neighbors))
-        return sorted(senses, key=lambda sense: -sense.weight)
+            senses.append(Sense(int(component), weight, breadth, neighbors))
+        return senses
+
+    def _ambiguities(self, rows: slice) -> np.ndarray:
+        if AMBIGUITY in self._table.column_names:
+            return self._table[AMBIGUITY].to_numpy()[rows]
+        directions = unit(self.distributions.means[rows])
+        gaps = (1 - (directions @ directions.mT).min((1, 2))).clip(0)
+        return gaps * (self.distributions.components > 1)
+
+    def ambiguity(self, word: str) -> float:
+        """How unlike the word's senses are: about 0 for one meaning. It needs a word2gm model."""
+        row = self.vocabulary.row(word)
+        return float(self._ambiguities(slice(row, row + 1))[0])
+
+    def most_ambiguous(self, topn: int = 10, restrict_vocab: int | None = None) -> Ranking:
+        """The words with the most unlike senses, less function words and those seen too seldom."""
+        limit, rows = self._limit(restrict_vocab), self.sense_chooser.ambiguous_rows()
+        rows = rows[rows < limit]
+        shares = self.vocabulary.counts[rows] / self._tokens
+        rows = rows[
+            ((shares < _FUNCTION_SHARE) | (len(self) < _FEW_WORDS)) & (shares > _SELDOM_SHARE)
+        ]
+        scores = self._ambiguities(slice(limit))[rows]
+        best = top(scores, topn)
+        return self._ranking(rows[best], scores[best], [], topn)
+
+    def sense_probabilities(self, word: str, sentence: many.Text) -> list[float]:
+        """For each of `senses(word)`, the chance that `sentence` uses it."""
+        row, chooser = self.vocabulary.row(word), self.sense_chooser
+        around = chooser.windows_in(row, self.vocabulary.encode([sentence])[0])
+        return chooser.probabilities(row, around).mean(0)[self._components(row)].tolist()
 
     def sense_fits(self, row: int, context: np.ndarray) -> np.ndarray:
         """Each component's cosine with the words at the rows `context`; rare ones count most."""
@@ -152,7 +257,10 @@ class Model(KeyedVectors):
         fits = self.sense_fits(self.vocabulary.row(word), self.vocabulary.encode([sentence])[0])
         if not fits.any():
             raise WordgaussError("the sentence has no other word that the model knows")
-        return next(sense for sense in self.senses(word, topn) if sense.component == fits.argmax())
+        senses = self.senses(word, topn)
+        if self.sense_chooser.is_counted:
+            return senses[np.argmax(self.sense_probabilities(word, sentence))]
+        return next(sense for sense in senses if sense.component == fits.argmax())
 
     def _file(self, name: str) -> pa.Buffer | None:
         if self.folder is None:
@@ -206,10 +314,11 @@ class Model(KeyedVectors):
     ) -> None:
         """As in gensim, it replaces whatever is there. `fvocab` gets each word's count."""
         from wordgauss.exports import export
+        from wordgauss.exports.rows import keys_of
 
         export(self, "word2vec-binary" if binary else "word2vec", fname, overwrite=True)
         if fvocab is not None:
-            counted = zip(self, self.vocabulary.counts, strict=True)
+            counted = zip(keys_of(self), self.vocabulary.counts, strict=True)
             Location.of(fvocab).write("".join(f"{w} {count}\n" for w, count in counted).encode())
 
 

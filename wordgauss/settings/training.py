@@ -49,7 +49,11 @@ class TrainSettings:
     variance_range: float | None = None
     """Variances stay within this factor of their start."""
     breadth: Literal["learned", "information"] | None = None
-    """information sets each variance from the word's contexts, for entailment. Default: learned."""
+    """Variances from the text (information, the default but for l2 and w2), or the energy's own."""
+    refine: bool | None = None
+    """Correct the means and senses against the text. Default: on, unless --breadth learned."""
+    subwords: bool | None = None
+    """Fit the means to spelling, so that any string can be inferred. Default: on."""
     order: int | None = None
     """nnlm predicts each word from the order - 1 words before it."""
     hidden: int | None = None

@@ -9,7 +9,11 @@ from wordgauss.energies.definition import EnergyDefinition
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import TrainSettings
 from wordgauss.training.models.definition import DATA_PARALLEL, Counts, ModelDefinition
-from wordgauss.training.models.gaussian.defaults import GaussianSettings, as_first_released, resolve
+from wordgauss.training.models.gaussian.defaults import (
+    GaussianSettings,
+    resolve,
+    under_old_defaults,
+)
 
 if TYPE_CHECKING:
     from wordgauss.training.plan import Learner, Plan, Worker
@@ -24,6 +28,11 @@ def _learner(plan: "Plan[GaussianSettings]", worker: "Worker") -> "Learner":
     from wordgauss.training.models.gaussian.learner import DistributionLearner
 
     return DistributionLearner(plan, worker)
+
+
+def _parts(settings: GaussianSettings) -> tuple[str, ...]:
+    reads_text = settings.refine or settings.breadth == "information"
+    return ("vocab", "samples") + ("cooccurrence", "tokens") * reads_text
 
 
 def _idle_options(settings: GaussianSettings) -> tuple[str, ...]:
@@ -65,13 +74,13 @@ def _define(
         settings=GaussianSettings,
         defaults={"energy": energy, "components": components, "covariance": "spherical"},
         resolve=checked,
-        parts=lambda s: ("vocab", "samples") + ("cooccurrence",) * (s.breadth == "information"),
+        parts=_parts,
         worker_bytes=_worker_bytes,
         learner=_learner,
         runtime_options=DATA_PARALLEL | {"kernel", "cache_mb", "merges"},
         idle_options=_idle_options,
         studied_with=studied_with,
-        with_old_defaults=as_first_released,
+        with_old_defaults=under_old_defaults,
     )
 
 

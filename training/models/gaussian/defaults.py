@@ -17,6 +17,7 @@ from wordgauss.training.models.definition import Resolved, filled
 VARIANCE_LIMITS = (1e-3, 1e3)
 USUAL_EPOCHS, MOST_EPOCHS = 5, 30
 LARGE_CORPUS = 15_000_000  # words
+UNFINISHED = {"breadth": "learned", "refine": False, "subwords": False}  # as training leaves it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,8 @@ class GaussianSettings(Resolved):
     initial_variance: float
     variance_range: float
     breadth: str
+    refine: bool
+    subwords: bool
     init_from: str | None = None
 
     @property
@@ -83,13 +86,16 @@ def epochs_for(tokens: int) -> int:
     return min(max(wanted, USUAL_EPOCHS), MOST_EPOCHS)
 
 
-def as_first_released(given: TrainSettings, settings: GaussianSettings) -> TrainSettings:
+def under_old_defaults(given: TrainSettings, settings: GaussianSettings) -> list[TrainSettings]:
     """The same options, with those whose defaults have since changed set to the old ones."""
+    plain = replace(given, **filled(given, **UNFINISHED))
     rate = None if settings.init_from else settings.tuning.rate * _shrink(settings.dim)
-    return replace(given, epochs=given.epochs or USUAL_EPOCHS, rate=given.rate or rate)
+    return [plain, replace(plain, epochs=given.epochs or USUAL_EPOCHS, rate=given.rate or rate)]
 
 
 def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> GaussianSettings:
+    # A linear energy, as l2 is, is ruled by any real spread of variances; w2 is not for Gaussians.
+    is_informed = energy.needs_gaussians and not energy.variances_settle
     dim, epochs = given.dim or (10 if given.covariance == "full" else 50), epochs_for(tokens)
     if given.init_from:  # more passes over a little new text would wear the old away
         epochs = USUAL_EPOCHS
@@ -106,7 +112,9 @@ def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> Gaus
         dim=dim,
         separate_contexts=False,
         epochs=epochs,
-        breadth="learned",
+        breadth="information" if is_informed and not given.separate_contexts else "learned",
+        refine=given.breadth != "learned" and not given.separate_contexts,
+        subwords=True,
         initial_variance=variance,
         margin=tuning.margin * energy.scale(variance, dim),
         # Adagrad travels as the root of its steps, and a longer way overfits the samples.
@@ -121,13 +129,6 @@ def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> Gaus
 
 
 def _check(settings: GaussianSettings, widest_range: float) -> None:
-    is_plain = (settings.components, settings.covariance) == (1, "spherical")
-    if settings.breadth == "information" and (
-        settings.separate_contexts or settings.init_from or not is_plain
-    ):
-        raise WordgaussError(
-            "--breadth information takes one table of spherical Gaussians, trained afresh"
-        )
     if settings.covariance == "full" and settings.dim > MAX_FULL_DIM:
         raise WordgaussError(
             f"--covariance full takes --dim up to {MAX_FULL_DIM}, not {settings.dim}; try diagonal"

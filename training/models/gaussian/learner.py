@@ -11,7 +11,7 @@ from wordgauss.training.kernels.choice import make_kernel
 from wordgauss.training.kernels.table import as_tensor, density_of, new_rows
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.models.gaussian.feed import Feed
-from wordgauss.training.models.gaussian.information import with_information_variances
+from wordgauss.training.models.gaussian.finishing import finish
 from wordgauss.training.models.gaussian.merge import Merger, schedule_for
 from wordgauss.training.models.gaussian.shares import Cursor, size_of
 from wordgauss.training.models.gaussian.warm_start import WarmStart
@@ -103,18 +103,17 @@ class DistributionLearner:
 
     def export(self) -> dict[str, Any]:
         layout, plan, table = self.objective.layout, self._plan, self._on_cpu()
-        metadata = plan.metadata()
-        files = {}
+        files, earlier = {}, self._warm_start
         for role, name in enumerate([EMBEDDINGS, CONTEXT_EMBEDDINGS][: layout.tables]):
             density = density_of(layout, table[role :: layout.tables])
             arrays = {column: np.asarray(values) for column, values in density._asdict().items()}
             vocabulary = plan.dataset.vocabulary()
-            if self._warm_start:
-                vocabulary, arrays = self._warm_start.with_absent_words(role, vocabulary, arrays)
-            if plan.settings.breadth == "information":
-                arrays = with_information_variances(plan.dataset, arrays)
-            files[name] = embedding_table(vocabulary, arrays, metadata)
-        return files
+            if earlier:
+                vocabulary, arrays = earlier.with_absent_words(role, vocabulary, arrays)
+            files[name] = embedding_table(vocabulary, arrays, plan.metadata())
+        heritage = earlier.heritage(files[EMBEDDINGS]) if earlier else None
+        files[EMBEDDINGS] = finish(plan, files[EMBEDDINGS], heritage, self._worker.threads)
+        return {name: earlier.by_count(rows) for name, rows in files.items()} if earlier else files
 
     def close(self) -> None:
         self._feed.close()

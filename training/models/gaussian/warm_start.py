@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from wordgauss.energies import Array, Density
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.dataset import NO_WORD, Dataset
+from wordgauss.formats.findings import NO_SENSE
 from wordgauss.formats.model_files import (
     CONTEXT_EMBEDDINGS,
     EMBEDDINGS,
@@ -23,15 +24,17 @@ from wordgauss.formats.model_files import (
     refuse_damage,
 )
 from wordgauss.formats.storage import Location
+from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.model import Model, load
 from wordgauss.settings import TrainSettings, flag
 from wordgauss.training.kernels.table import as_tensor, set_density
 from wordgauss.training.models import MODELS
-from wordgauss.training.models.gaussian.defaults import GaussianSettings
+from wordgauss.training.models.gaussian.defaults import UNFINISHED, GaussianSettings
 from wordgauss.training.plan import Plan
 
 _SHAPE = ("model", "energy", "covariance", "dim", "components", "separate_contexts")
 _SCALE = ("initial_variance", "variance_range", "margin", "rate", "variance_rate", "weight_rate")
+_FINISH = ("breadth", "refine", "subwords")
 _MEAN_LENGTH, _SPLIT = 2.5, 0.3  # in starting deviations, and as a share of that
 _VECTOR_EVIDENCE = 300  # a file of vectors does not say how often each word was seen
 
@@ -57,22 +60,37 @@ def _for_vectors(settings: TrainSettings, file: Location) -> TrainSettings:
     return replace(settings, dim=vectors.vector_size, init_from=str(file))
 
 
-def _as_distributions(vectors: Model, settings: GaussianSettings) -> pa.Table:
-    """The vectors' directions, at a trained mean's length, with the starting variance."""
-    size, dim, components = len(vectors), settings.dim, settings.components
-    directions = np.repeat(vectors.get_normed_vectors()[:, None], components, axis=1)
-    if components > 1:  # equal components would never part
-        noise = np.random.default_rng(settings.seed).standard_normal(directions.shape, np.float32)
-        directions += (noise - noise.mean(1, keepdims=True)) * (_SPLIT / math.sqrt(dim))
-    variances = {"spherical": np.ones(1), "diagonal": np.ones(dim), "full": np.eye(dim)}
-    variance = settings.initial_variance * variances[settings.covariance].astype(np.float32)
+def _restarted(earlier: pa.Table, settings: GaussianSettings, is_learned: bool) -> pa.Table:
+    """As training can go on from. Unless `is_learned`, only the means' directions are kept."""
+    size, dim, components = len(earlier), settings.dim, settings.components
+    table = Distributions(earlier)
     arrays = {
-        "means": directions * (_MEAN_LENGTH * math.sqrt(settings.initial_variance)),
-        "covariances": np.broadcast_to(variance, (size, components, *variance.shape)),
-        "weights": np.full((size, components), 1 / components),
+        "means": np.broadcast_to(table.means, (size, components, dim)),
+        "weights": np.broadcast_to(
+            table.weights / (components / table.components), (size, components)
+        ),
     }
-    words = pa.table({"word": vectors.to_arrow()["word"], "count": np.ones(size, np.int64)})
-    return embedding_table(words, arrays, {"covariance": settings.covariance})
+    if is_learned:
+        arrays["covariances"] = table.covariances
+    else:
+        variances = {"spherical": np.ones(1), "diagonal": np.ones(dim), "full": np.eye(dim)}
+        variance = settings.initial_variance * variances[settings.covariance].astype(np.float32)
+        arrays["covariances"] = np.broadcast_to(variance, (size, components, *variance.shape))
+        arrays["means"] = unit(arrays["means"]) * (
+            _MEAN_LENGTH * math.sqrt(settings.initial_variance)
+        )
+    return embedding_table(earlier, arrays, {"covariance": settings.covariance})
+
+
+def _parted(density: Density, seed: int) -> Density:
+    """Equal components would never part."""
+    means, covariances, weights = density
+    is_single = (means == means[:, :1]).all((1, 2))
+    noise = np.random.default_rng(seed).standard_normal(means[is_single].shape, np.float32)
+    lengths = np.linalg.norm(means[is_single], axis=2, keepdims=True) / math.sqrt(means.shape[2])
+    means[is_single] += (noise - noise.mean(1, keepdims=True)) * (_SPLIT * lengths)
+    weights[(weights <= 2 * NO_SENSE).any(1)] = 1 / weights.shape[1]
+    return Density(means, covariances, weights)
 
 
 def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings:
@@ -83,38 +101,53 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
     folder = finished_model(start)
     record = read_record(folder)
     refuse_damage(folder)
-    before: dict[str, Any] = record["settings"]
-    if not before:  # vectors that were loaded and saved
+    if not record["settings"]:  # vectors that were loaded and saved
         return _for_vectors(settings, folder / EMBEDDINGS)
+    before: dict[str, Any] = UNFINISHED | record["settings"]
     if "init_from" not in MODELS[before["model"]].options:
         raise WordgaussError(
             f"--init-from takes a distribution model or a file of vectors; "
             f"{folder} is {before['model']}"
         )
-    if before["breadth"] != "learned":
-        raise WordgaussError(
-            f"{folder} has --breadth {before['breadth']}, from which training cannot go on"
-        )
     for name in _SHAPE:
         if getattr(settings, name) not in (None, before[name]):
             raise WordgaussError(f"{folder} has {flag(name)} {before[name]}, which cannot change")
-    tokenizer = record["dataset"]["settings"]["tokenizer"]
-    if dataset and dataset.settings["tokenizer"] != tokenizer:
-        raise WordgaussError(f"{folder} has --tokenizer {tokenizer}; prepare the new text with it")
-    unset = {name: before[name] for name in _SHAPE + _SCALE if getattr(settings, name) is None}
+    for name, usual in (("tokenizer", None), ("case", None), ("keep_symbols", False)):
+        stored = record["dataset"]["settings"].get(name, usual)
+        if dataset and dataset.settings.get(name, usual) != stored:
+            raise WordgaussError(
+                f"{folder} has {flag(name)} {stored}; give prepare the same --init-from"
+            )
+    unset = {
+        name: before[name] for name in _SHAPE + _SCALE + _FINISH if getattr(settings, name) is None
+    }
     return replace(settings, **unset, init_from=str(folder))
+
+
+class Heritage(NamedTuple):
+    table: pa.Table  # the earlier model's
+    old_rows: np.ndarray  # each word's row there, or NO_WORD
+    old_shares: np.ndarray  # how much of each word's count is from there
 
 
 class WarmStart:
     def __init__(self, plan: Plan[GaussianSettings]) -> None:
-        self._layout = plan.settings.objective.layout
-        start = Location.of(str(plan.settings.init_from))
+        self._settings = settings = plan.settings
+        self._layout, start = settings.objective.layout, Location.of(str(settings.init_from))
         self._is_vectors = not start.is_folder()
         if self._is_vectors:
-            self._tables = [_as_distributions(_vectors(start), plan.settings)] * self._layout.tables
+            self._earlier = (
+                _vectors(start)
+                .to_arrow()
+                .set_column(1, "count", [np.ones(len(_vectors(start)), np.int64)])
+            )
+            self._tables = [_restarted(self._earlier, settings, False)] * self._layout.tables
         else:
-            names = [EMBEDDINGS, CONTEXT_EMBEDDINGS][: self._layout.tables]
-            self._tables = [read_embeddings(start / name) for name in names]
+            self._earlier = read_embeddings(start / EMBEDDINGS)
+            is_learned = read_record(start)["settings"]["breadth"] == "learned"
+            self._tables = [_restarted(self._earlier, settings, is_learned)]
+            if settings.separate_contexts:
+                self._tables.append(read_embeddings(start / CONTEXT_EMBEDDINGS))
         self._counts = self._tables[0]["count"].to_numpy()
         earlier = pc.index_in(plan.dataset.vocabulary()["word"], value_set=self._tables[0]["word"])
         self._new_rows = np.flatnonzero(earlier.is_valid())
@@ -131,7 +164,8 @@ class WarmStart:
         for role, earlier in enumerate(self._tables):
             columns = (column_array(earlier, name)[self._old_rows] for name in Density._fields)
             rows = as_tensor(self._new_rows * layout.tables + role)
-            set_density(layout, table, rows, Density(*map(as_tensor, columns)))
+            density = _parted(Density(*columns), self._settings.seed)
+            set_density(layout, table, rows, Density(*map(as_tensor, density)))
             table[rows, :, layout.mean_squares : layout.shear_squares + 1] *= evidence[
                 :, None, None
             ]
@@ -139,16 +173,23 @@ class WarmStart:
     def with_absent_words(
         self, role: int, vocabulary: pa.Table, arrays: dict[str, np.ndarray]
     ) -> tuple[pa.Table, dict[str, np.ndarray]]:
-        """Add the earlier words that the new text lacks, and order all by their total counts."""
+        """Add the earlier words that the new text lacks. Counts are of both texts."""
         earlier = self._tables[role]
         absent = np.setdiff1d(np.arange(len(earlier)), self._old_rows)
         counts = np.concatenate([vocabulary["count"].to_numpy(), self._counts[absent]])
         counts[self._new_rows] += 0 if self._is_vectors else self._counts[self._old_rows]
         words = pa.chunked_array([*vocabulary["word"].chunks, *earlier["word"].take(absent).chunks])
-        joined = pa.table({"word": words, "count": counts})
-        ties = [] if self._is_vectors else [("word", "ascending")]  # a file's order tells frequency
-        order = pc.sort_indices(joined, [("count", "descending"), *ties]).to_numpy()
-        return joined.take(order), {
-            name: np.concatenate([values, column_array(earlier, name)[absent]])[order]
+        return pa.table({"word": words, "count": counts}), {
+            name: np.concatenate([values, column_array(earlier, name)[absent]])
             for name, values in arrays.items()
         }
+
+    def heritage(self, joined: pa.Table) -> Heritage:
+        found = pc.index_in(joined["word"], value_set=self._earlier["word"])
+        rows = found.fill_null(NO_WORD).to_numpy()
+        shares = np.where(rows == NO_WORD, 0, self._counts[rows] / joined["count"].to_numpy())
+        return Heritage(self._earlier, rows, shares)
+
+    def by_count(self, joined: pa.Table) -> pa.Table:
+        ties = [] if self._is_vectors else [("word", "ascending")]  # a file's order tells frequency
+        return joined.take(pc.sort_indices(joined, [("count", "descending"), *ties]))

@@ -1,0 +1,56 @@
+"""The columns that a model may have beside its distributions: what else the text told of a word."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+SPELLING, EXAMPLES, AMBIGUITY, CUES = "spelling", "examples", "ambiguity", "cues"
+NO_SENSE = 1e-7  # the weight of a component that only repeats another; a logarithm is taken of it
+
+
+def stored_weights(shares: np.ndarray) -> np.ndarray:
+    return shares.clip(NO_SENSE)
+
+
+def spelling_column(coefficients: np.ndarray) -> pa.Array:
+    values = pa.array(np.ascontiguousarray(coefficients, np.float32).ravel())
+    return pa.FixedSizeListArray.from_arrays(values, coefficients.shape[1])
+
+
+def examples_column(examples: "csr_array", words: pa.ChunkedArray) -> pa.Array:
+    fields = words.take(examples.indices).combine_chunks(), pa.array(examples.data, pa.float32())
+    listed = pa.StructArray.from_arrays(fields, ["word", "weight"])
+    return pa.ListArray.from_arrays(examples.indptr.astype(np.int32), listed)
+
+
+def examples_in(table: pa.Table, words: pa.Array) -> "csr_array":
+    """[kinds, examples], numbered as in `words`."""
+    import pyarrow.compute as pc
+    from scipy.sparse import csr_array
+
+    lists = table[EXAMPLES].combine_chunks()
+    listed, weights = lists.flatten().flatten()
+    owners = table["word"].take(lists.value_parent_indices())
+    kinds, examples = (
+        np.asarray(pc.index_in(some, words).fill_null(-1)) for some in (owners, listed)
+    )
+    kept = (kinds >= 0) & (examples >= 0)
+    return csr_array((weights.to_numpy()[kept], (kinds[kept], examples[kept])), (len(words),) * 2)
+
+
+def cues_column(classifiers: Mapping[int, np.ndarray], size: int) -> pa.Array:
+    none = np.empty(0, np.float32)
+    rows = [classifiers.get(row, none).ravel() for row in range(size)]
+    offsets = np.append(0, np.cumsum(list(map(len, rows))))
+    return pa.LargeListArray.from_arrays(offsets, np.concatenate(rows, dtype=np.float32))
+
+
+def classifier_of(table: pa.Table, row: int) -> np.ndarray | None:
+    """[K, 3 dim + 1]: each component's slopes for the cues, and its bias. None for one sense."""
+    values = table[CUES][row].values.to_numpy()
+    return values.reshape(table["means"].type.list_size, -1) if len(values) else None

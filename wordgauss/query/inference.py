@@ -1,0 +1,117 @@
+"""A distribution for any string, from its spelling."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from wordgauss.energies import Density
+from wordgauss.formats.findings import SPELLING, stored_weights
+from wordgauss.formats.model_files import column_array
+from wordgauss.query.distributions import Distributions, unit
+from wordgauss.query.lookup import Vocabulary
+from wordgauss.spelling.affixes import Affixes
+from wordgauss.spelling.ngrams import Ngrams
+
+STEMS, TYPOS = 0.5, 1.0  # what each counts for, beside the n-grams
+TYPO_LENGTHS = range(3, 33)
+OFTEN_MISTYPED = 3e-6  # a word with this share of the corpus counts half as a typo's source
+HALF_SURE = 0.5  # the squared length of an estimate that halves the doubt
+_ALPHABET, _SAMPLED_WORDS, _BLOCK_WORDS = 40, 10_000, 512
+
+
+class Inference:
+    def __init__(
+        self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary
+    ) -> None:
+        self._table, self._vocabulary = distributions, vocabulary
+        self._words, self._coefficients = table["word"], column_array(table, SPELLING)
+        directions = distributions.centres(slice(None))
+        self._length = float(np.median(np.linalg.norm(directions, axis=1)))
+        directions = unit(directions)
+        self._centre = directions.mean(0)
+        self._centred = unit(directions - self._centre)
+        self._is_telling = bool(self._coefficients.any())
+
+    @cached_property
+    def _ngrams(self) -> Ngrams:
+        return Ngrams(self._vocabulary.words)
+
+    @cached_property
+    def _affixes(self) -> Affixes:
+        return Affixes(self._words.combine_chunks(), self._centred)
+
+    @cached_property
+    def _letters(self) -> list[str]:
+        counted = Counter("".join(self._vocabulary.words[:_SAMPLED_WORDS]))
+        return [letter for letter, _ in counted.most_common(_ALPHABET)]
+
+    def _edits(self, word: str) -> Iterator[str]:
+        for cut in range(len(word) + 1):
+            head, tail = word[:cut], word[cut:]
+            yield head + tail[1:]
+            yield head + tail[1:2] + tail[:1] + tail[2:]
+            for letter in self._letters:
+                yield head + letter + tail
+                yield head + letter + tail[1:]
+
+    def _from_typos(self, word: str) -> np.ndarray:
+        """The known words that one slip would turn into `word`. Frequent ones are likelier."""
+        known = self._vocabulary.rows
+        edits = self._edits(word) if len(word) in TYPO_LENGTHS else ()
+        rows = np.array(sorted({known[edit] for edit in edits if edit in known}), np.int64)
+        odds = self._vocabulary.counts[rows] / (OFTEN_MISTYPED * self._vocabulary_tokens)
+        return odds / (1 + odds.sum()) @ self._centred[rows]
+
+    @cached_property
+    def _vocabulary_tokens(self) -> int:
+        return int(self._vocabulary.counts.sum())
+
+    def _estimates(self, words: Sequence[str]) -> np.ndarray:
+        """Centred directions. The less is known of a word, the shorter its estimate."""
+        found = np.zeros((len(words), self._table.dim), np.float32)
+        for start in range(0, len(words) if self._is_telling else 0, _BLOCK_WORDS):
+            block = words[start : start + _BLOCK_WORDS]
+            by_ngrams = self._ngrams.likeness(block) @ self._coefficients
+            by_stems = self._affixes.from_stems(pa.array(block, pa.string()))
+            unexplained = (1 - np.linalg.norm(by_stems, axis=1, keepdims=True)).clip(0)
+            by_typos = np.array(list(map(self._from_typos, block)))
+            found[start : start + len(block)] = (
+                by_ngrams + STEMS * by_stems + TYPOS * unexplained * by_typos
+            )
+        return found
+
+    def directions(self, words: Sequence[str]) -> np.ndarray:
+        """For unknown words that are spelled as the corpus would have had them."""
+        return unit(self._centre + self._estimates(words))
+
+    @cached_property
+    def _usual_breadth(self) -> float:
+        return float(np.median(self._table.breadths(slice(_SAMPLED_WORDS))))
+
+    def densities(self, typed: Sequence[str]) -> Density:
+        """A string of several words gets their average."""
+        parts = []
+        for string, name in zip(typed, self._vocabulary.normalised(typed), strict=True):
+            words, indices, _ = ([name], [0], 1) if name else self._vocabulary.tokens([string])
+            parts.append([str(words[index]) for index in indices])
+        known = self._vocabulary.rows
+        unknown = list({word for words in parts for word in words if word not in known})
+        guessed = dict(zip(unknown, self._estimates(unknown), strict=True))
+        estimates = np.zeros((len(typed), self._table.dim))
+        for estimate, words in zip(estimates, parts, strict=True):
+            for word in words:
+                estimate += (self._centred[known[word]] if word in known else guessed[word]) / len(
+                    words
+                )
+        doubts = HALF_SURE / (HALF_SURE + np.vecdot(estimates, estimates))
+        variances = self._usual_breadth + doubts * self._length**2 / self._table.dim
+        shape, count = self._table.covariances.shape[2:], self._table.components
+        round_one = np.eye(self._table.dim) if len(shape) == 2 else np.ones(shape)
+        return Density(
+            np.repeat(self._length * unit(self._centre + estimates)[:, None], count, 1),
+            np.repeat(np.multiply.outer(variances, round_one)[:, None], count, 1),
+            stored_weights(np.tile(np.eye(count)[0], (len(typed), 1))),
+        )

@@ -1,0 +1,81 @@
+"""What a word is a kind of, and what kinds of it there are.
+
+The text lists examples of some words ("birds such as crows"). A word is probably a kind of whatever
+its neighbours are examples of. Where the text lists none, nearness and breadth decide.
+"""
+
+from os.path import commonprefix
+
+import numpy as np
+import pyarrow as pa
+
+from wordgauss.formats.findings import examples_in
+from wordgauss.query.distributions import Distributions, top, unit
+from wordgauss.query.lookup import Vocabulary
+from wordgauss.spelling.plurals import singulars
+
+CANDIDATES = 200  # of the nearest words, and as many of the best attested
+SAME_COSINE, FALLING = 0.8, 0.08  # an example counts in full from that cosine; below, ever less
+NEARNESS = 3.0  # the change in the score for a cosine of 1
+UNLISTED = 2e-3  # what a near and far broader word's evidence counts as, with no examples
+_LONGEST_ENDING = 3
+
+
+def _best(scores: np.ndarray) -> np.ndarray:
+    return np.argpartition(-scores, min(CANDIDATES, len(scores) - 1))[:CANDIDATES]
+
+
+def _are_forms(one: str, other: str) -> bool:
+    """Whether two words differ only in a short ending."""
+    shared = len(commonprefix([one, other]))
+    return shared >= max(len(one), len(other), 2 * _LONGEST_ENDING + 1) - _LONGEST_ENDING
+
+
+class Kinds:
+    def __init__(
+        self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary
+    ) -> None:
+        self._vocabulary, words = vocabulary, table["word"].combine_chunks()
+        self.directions = unit(distributions.centres(slice(None)))
+        self._singulars = singulars(words, vocabulary.counts, self.directions)
+        self._log_breadths = np.log(distributions.breadths(slice(None)))
+        self._familiarity = 0.2 * np.log(vocabulary.counts.clip(1) / vocabulary.counts.max())
+        examples = examples_in(table, words)
+        self._examples = (examples * (1 + examples.sum(0)) ** -0.3).tocsr()
+
+    def _scores(
+        self, narrow: np.ndarray, broad: np.ndarray, evidence: np.ndarray, cosines: np.ndarray
+    ) -> np.ndarray:
+        gaps = self._log_breadths[broad] - self._log_breadths[narrow]
+        guess = 6 * (cosines - 1) + 2.7 * gaps.clip(max=1) + self._familiarity[broad]
+        scores = np.log(evidence + UNLISTED * np.exp(guess)) + NEARNESS * (cosines - 1)
+        return np.where(gaps > 0, scores, -np.inf)
+
+    def _support(self, cosines: np.ndarray) -> np.ndarray:
+        return np.exp((cosines.clip(max=SAME_COSINE) - SAME_COSINE) / FALLING)
+
+    def ranked(
+        self, row: int, cosines: np.ndarray, broader: bool, topn: int, limit: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows below `limit` and their scores, given the word's `cosines` with all words."""
+        single = self._singulars[row]
+        if broader:
+            evidence = self._examples @ self._support(cosines)
+            rows = np.union1d(
+                _best(cosines[:limit]), _best(evidence[:limit] + 1e-9 * cosines[:limit])
+            )
+            scores = self._scores(np.array(row), rows, evidence[rows], cosines[rows])
+        else:
+            span = slice(*self._examples.indptr[single : single + 2])
+            listed, weights = self._examples.indices[span], self._examples.data[span]
+            rows = np.union1d(_best(cosines[:limit]), listed[listed < limit])
+            evidence = self._support(self.directions[rows] @ self.directions[listed].T) @ weights
+            scores = self._scores(rows, np.array(row), evidence, cosines[rows])
+        scores[(self._singulars[rows] != rows) | (rows == single)] = -np.inf
+        words, kept = self._vocabulary.words, []
+        for at in top(scores, len(scores)):
+            if len(kept) >= topn or scores[at] == -np.inf:
+                break
+            if not _are_forms(words[rows[at]], words[row]):
+                kept.append(at)
+        return rows[kept], scores[kept]

@@ -1,0 +1,68 @@
+"""Which of a word's senses an occurrence has."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.dataset import NO_WORD
+from wordgauss.formats.findings import CUES, NO_SENSE, classifier_of
+from wordgauss.query.cues import REACH, Cues, windows
+from wordgauss.query.distributions import Distributions, unit
+from wordgauss.query.lookup import Vocabulary
+
+HALF_TELLING = 0.3  # cues count half when their words' importance adds up to this
+SHARPNESS = 5.0  # of the components' cosines with the topic, in a model that has no classifiers
+TOPIC_PART = 0.4  # how far the topic moves a word's direction in context
+
+
+class SenseChooser:
+    def __init__(
+        self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary
+    ) -> None:
+        self._arrow, self._table, self._vocabulary = table, distributions, vocabulary
+        self.is_counted = CUES in table.column_names
+
+    @cached_property
+    def _cues(self) -> Cues:
+        return Cues(unit(self._table.centres(slice(None))), self._vocabulary.counts)
+
+    def are_senses(self, rows: np.ndarray | slice | int) -> np.ndarray:
+        """For each component, whether it is more than a copy of another."""
+        return self._table.weights[rows] > (2 * NO_SENSE if self.is_counted else -1)
+
+    def ambiguous_rows(self) -> np.ndarray:
+        if self._table.components == 1:
+            raise WordgaussError("this model gives each word one sense; train with --model word2gm")
+        return np.flatnonzero(self.are_senses(slice(None)).sum(1) > 1)
+
+    def windows_in(self, row: int, ids: np.ndarray) -> np.ndarray:
+        """The word's surroundings in one sentence. If it is absent, the most telling words."""
+        at = np.flatnonzero(ids == row)
+        if len(at):
+            return windows(ids, at, np.zeros_like(at), np.full_like(at, len(ids)))
+        telling = ids[np.argsort(-self._cues.importance(ids), kind="stable")[: 2 * REACH - 2]]
+        around = np.full((1, 2 * REACH), NO_WORD)
+        around[0, np.argsort(np.abs(np.arange(2 * REACH) - REACH + 0.5))[2:][: len(telling)]] = (
+            telling
+        )
+        return around
+
+    def probabilities(self, row: int, around: np.ndarray) -> np.ndarray:
+        """[windows, K]. Surroundings that say nothing give the weights."""
+        if not self.is_counted:
+            fits = SHARPNESS * self._cues.topics(around) @ unit(self._table.means[row]).T
+        elif (classifier := classifier_of(self._arrow, row)) is not None:
+            fits = self._cues.of(around) @ classifier[:, :-1].T + classifier[:, -1]
+        else:
+            fits = np.zeros((len(around), self._table.components))
+        telling = self._cues.importance(around).sum(1, keepdims=True, dtype=float)
+        fits = (fits - fits.max(1, keepdims=True)) * telling / (telling + HALF_TELLING)
+        chances = np.exp(fits) * self._table.weights[row] * self.are_senses(row)
+        return chances / chances.sum(1, keepdims=True)
+
+    def direction(self, row: int, around: np.ndarray) -> np.ndarray:
+        """The word as one window uses it: its expected sense, moved towards the topic."""
+        expected = unit(self.probabilities(row, around) @ unit(self._table.means[row]))
+        return unit(expected + TOPIC_PART * self._cues.topics(around))[0]

@@ -1,0 +1,1 @@
+"""What words' letters say about them. Training and queries must read them alike."""
