@@ -42,9 +42,9 @@ class Entry(NamedTuple):
     senses: list[Meaning]
 
 
-def _by_word(answers: pa.Table, held: Model) -> dict[str, dict[int, float]]:
+def _by_word(answers: pa.Table, held: Model) -> defaultdict[str, dict[int, float]]:
     """Each word's answers in order: their rows, with their scores."""
-    found: dict[str, dict[int, float]] = defaultdict(dict)
+    found = defaultdict[str, dict[int, float]](dict)
     rows, columns = held.key_to_index, answers.select(["word", "neighbor", "score"]).to_pydict()
     for word, other, score in zip(*columns.values(), strict=True):
         found[word][rows[other]] = round(score, 2)
@@ -52,16 +52,13 @@ def _by_word(answers: pa.Table, held: Model) -> dict[str, dict[int, float]]:
 
 
 def _meanings(held: Model, word: str) -> list[Meaning]:
-    if held.distributions.components == 1:
-        return [Meaning(0, 1, [])]
-    senses = held.senses(word, SENSE_NEIGHBORS)
+    rows = held.key_to_index
+    components = np.flatnonzero(held.sense_chooser.are_senses(rows[word]))
+    if len(components) == 1:
+        return [Meaning(int(components[0]), 1, [])]
     return [
-        Meaning(
-            sense.component,
-            round(sense.weight, 2),
-            [held.key_to_index[other] for other, _ in sense.neighbors if len(senses) > 1],
-        )
-        for sense in senses
+        Meaning(component, round(weight, 2), [rows[other] for other, _ in near])
+        for component, weight, _, near in held.senses(word, SENSE_NEIGHBORS)
     ]
 
 
