@@ -3,7 +3,7 @@
 python benchmarks/run.py CORPUS LISTS --work FOLDER main scale models workers ...
 
 CORPUS is a folder of .txt.gz files, one paragraph a line. LISTS holds similarity/*.tsv,
-entailment/*.tsv and context/*.tsv.
+entailment/*.tsv, context/*.tsv and analogy/*.txt.
 """
 
 import platform
@@ -16,11 +16,16 @@ import collisions
 import cyclopts
 import estimate
 import hosts
+import kinds
 import language
 import models
+import phrases
 import queries
 import recovery
+import senses
 import speed
+import subwords
+import wikipedia
 import workers
 from harness import Bench
 
@@ -34,9 +39,14 @@ SUITES = {
     "scale-in-process": lambda bench: speed.ten_times_the_corpus(bench, "local"),
     "line": speed.one_long_line,
     "models": models.every_model,
-    "senses": models.senses,
+    "fasttext": subwords.beside_fasttext,
+    "ids": subwords.random_ids,
+    "senses": senses.real_words,
+    "merged-pairs": senses.merged_pairs,
+    "phrases": phrases.beside_gensim,
+    "wikipedia": wikipedia.beside_gensim,
     "dimensions": models.dimensions,
-    "entailment": models.entailment_preset,
+    "entailment": kinds.entailment,
     "nnlm": language.perplexity,
     "workers": workers.quality,
     "losses": workers.losses,

@@ -46,7 +46,11 @@ def _whole_jobs(bench: Bench, corpus: Path, peer: Peer, ways: dict[str, tuple], 
 
 
 def main_job(bench: Bench) -> None:
-    ways = {"in this process": (), "through Spark and Ray": ("--engine", "ray")}
+    ways = {
+        "the default": (),
+        "--no-subwords": ("--no-subwords",),
+        "and --engine ray": ("--no-subwords", "--engine", "ray"),
+    }
     _whole_jobs(bench, bench.corpus, bench.gensim, ways, "--epochs", 5)
 
 
@@ -55,7 +59,14 @@ def small_job(bench: Bench) -> None:
     corpus = Path(write_corpus(Location.of(bench.fresh("demo"))).path)
     lines = (words_of(line, "unicode") for line in corpus.read_text("utf-8").splitlines())
     peer = bench.skip_gram("\n".join(map(" ".join, lines)).encode(), epochs=30)
-    _whole_jobs(bench, corpus, peer, {"in this process": ()}, "--epochs", 30)
+    _whole_jobs(
+        bench,
+        corpus,
+        peer,
+        {"the default": (), "--no-subwords": ("--no-subwords",)},
+        "--epochs",
+        30,
+    )
 
 
 def wide_vectors(bench: Bench) -> None:

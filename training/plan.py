@@ -47,7 +47,7 @@ class Plan(Generic[Settings]):
         described = {
             name: getattr(self.options, name) for name in ("model", "energy", "covariance")
         }
-        return described | {"tokenizer": self.dataset.settings["tokenizer"]}
+        return described | self.dataset.rules
 
 
 class Worker(NamedTuple):

@@ -15,7 +15,7 @@ from wordgauss.query.lookup import Vocabulary
 from wordgauss.spelling.affixes import Affixes
 from wordgauss.spelling.ngrams import Ngrams
 
-STEMS, TYPOS = 0.5, 1.0  # what each counts for, beside the n-grams
+STEMS, TYPOS = 0.3, 0.7  # what each counts for, beside the n-grams
 TYPO_LENGTHS = range(3, 33)
 OFTEN_MISTYPED = 3e-6  # a word with this share of the corpus counts half as a typo's source
 HALF_SURE = 0.5  # the squared length of an estimate that halves the doubt

@@ -29,22 +29,10 @@ def _weighted(keys: Keys, weight: float) -> list[tuple[Key, float]]:
     return [(key[0], weight * key[1]) if isinstance(key, tuple) else (key, weight) for key in keys]
 
 
-class _Vocabulary(Vocabulary):
-    def tokens(self, lines: Sequence[Any]) -> Any:
-        from wordgauss.text.readers.columns import as_text
-        from wordgauss.text.tokenizers import tokenize_units
-
-        tokens = tokenize_units([as_text(line, "a text") or "" for line in lines], self.rules)
-        return self._phrases.joined(tokens) if self.rules.phrases else tokens
-
-    def exactly(self, words: pa.Array) -> np.ndarray:
-        return np.array([self.rows.get(word, -1) for word in words.to_pylist()], np.int32)
-
-
 class KeyedVectors:
     def __init__(self, table: pa.Table) -> None:
         self.metadata = metadata_of(table)
-        self.vocabulary = _Vocabulary(table)
+        self.vocabulary = Vocabulary(table)
         self.distributions = Distributions(table)
         self._table = table
 

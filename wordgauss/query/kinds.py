@@ -4,6 +4,7 @@ The text lists examples of some words ("birds such as crows"). A word is probabl
 its neighbours are examples of. Where the text lists none, nearness and breadth decide.
 """
 
+from collections.abc import Iterator
 from os.path import commonprefix
 
 import numpy as np
@@ -15,10 +16,10 @@ from wordgauss.query.lookup import Vocabulary
 from wordgauss.spelling.plurals import singulars
 
 CANDIDATES = 200  # of the nearest words, and as many of the best attested
-SAME_COSINE, FALLING = 0.8, 0.08  # an example counts in full from that cosine; below, ever less
-NEARNESS = 3.0  # the change in the score for a cosine of 1
-UNLISTED = 2e-3  # what a near and far broader word's evidence counts as, with no examples
-_LONGEST_ENDING = 3
+SAME_COSINE, FALLING = 0.9, 0.08  # an example counts in full from that cosine; below, ever less
+NEARNESS = 4.0  # the change in the score for a cosine of 1
+UNLISTED = 0.01  # what a near and far broader word's evidence counts as, with no examples
+_LONGEST_ENDING, _HELD_COSINES = 3, 2**23
 
 
 def _best(scores: np.ndarray) -> np.ndarray:
@@ -36,11 +37,13 @@ class Kinds:
         self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary
     ) -> None:
         self._vocabulary, words = vocabulary, table["word"].combine_chunks()
-        self.directions = unit(distributions.centres(slice(None)))
-        self._singulars = singulars(words, vocabulary.counts, self.directions)
+        self._directions = unit(distributions.centres(slice(None)))
+        self._singulars = singulars(words, vocabulary.counts, self._directions)
         self._log_breadths = np.log(distributions.breadths(slice(None)))
         self._familiarity = 0.2 * np.log(vocabulary.counts.clip(1) / vocabulary.counts.max())
         examples = examples_in(table, words)
+        # A word that is never an example of anything is seldom a noun.
+        self._typicality = np.log((0.1 + examples.sum(0)) / (3 + examples.sum(0)))
         self._examples = (examples * (1 + examples.sum(0)) ** -0.3).tocsr()
 
     def _scores(
@@ -55,9 +58,17 @@ class Kinds:
         return np.exp((cosines.clip(max=SAME_COSINE) - SAME_COSINE) / FALLING)
 
     def ranked(
+        self, rows: np.ndarray, broader: bool, topn: int, limit: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each word, the best rows below `limit`, and their scores."""
+        for block in np.array_split(rows, 1 + len(rows) * len(self._directions) // _HELD_COSINES):
+            all_cosines = self._directions[self._singulars[block]] @ self._directions.T
+            for row, cosines in zip(block, all_cosines, strict=True):
+                yield self._ranked(row, cosines, broader, topn, limit)
+
+    def _ranked(
         self, row: int, cosines: np.ndarray, broader: bool, topn: int, limit: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows below `limit` and their scores, given the word's `cosines` with all words."""
         single = self._singulars[row]
         if broader:
             evidence = self._examples @ self._support(cosines)
@@ -69,8 +80,9 @@ class Kinds:
             span = slice(*self._examples.indptr[single : single + 2])
             listed, weights = self._examples.indices[span], self._examples.data[span]
             rows = np.union1d(_best(cosines[:limit]), listed[listed < limit])
-            evidence = self._support(self.directions[rows] @ self.directions[listed].T) @ weights
+            evidence = self._support(self._directions[rows] @ self._directions[listed].T) @ weights
             scores = self._scores(rows, np.array(row), evidence, cosines[rows])
+            scores += self._typicality[rows]
         scores[(self._singulars[rows] != rows) | (rows == single)] = -np.inf
         words, kept = self._vocabulary.words, []
         for at in top(scores, len(scores)):

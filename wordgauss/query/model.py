@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 Relation = Literal["same", "narrower", "broader", "related", "unrelated"]
 
-RELATED_SHARE = 0.03  # two words are related if one is in this nearest share of the other's words
+RELATED_SHARE = 0.1  # two words are related if one is in this nearest share of the other's words
 KINDS_BELIEVED = 20  # a word is a kind of this many of its broader words
 _FUNCTION_SHARE, _SELDOM_SHARE, _FEW_WORDS = 4e-4, 1e-5, 5000
 _COMMON_SHARE = 1e-4  # words more common than this say less about a sentence's sense
@@ -143,18 +143,12 @@ class Model(KeyedVectors):
     def _related(
         self, rows: np.ndarray, broader: bool, topn: int, limit: int
     ) -> Iterator[many.Found]:
-        table = self.distributions
-        for block in np.array_split(rows, 1 + len(rows) * len(self) // 2**23):
-            if EXAMPLES in self._table.column_names:
-                cosines = self._kinds.directions[block] @ self._kinds.directions.T
-                found = (
-                    self._kinds.ranked(*one, broader, topn, limit)
-                    for one in zip(block, cosines, strict=True)
-                )
-            else:
-                found = (table.by_entailment(row, broader, topn, limit) for row in block)
-            for row, (others, scores) in zip(block, found, strict=True):
-                yield np.full(len(others), row), others, scores
+        if EXAMPLES in self._table.column_names:
+            found = self._kinds.ranked(rows, broader, topn, limit)
+        else:
+            found = (self.distributions.by_entailment(row, broader, topn, limit) for row in rows)
+        for row, (others, scores) in zip(rows, found, strict=True):
+            yield np.full(len(others), row), others, scores
 
     def kinds(
         self,

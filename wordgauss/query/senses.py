@@ -14,7 +14,9 @@ from wordgauss.query.lookup import Vocabulary
 
 HALF_TELLING = 0.3  # cues count half when their words' importance adds up to this
 SHARPNESS = 5.0  # of the components' cosines with the topic, in a model that has no classifiers
-TOPIC_PART = 0.4  # how far the topic moves a word's direction in context
+CONFIDENCE = 0.5  # a classifier was fitted to its own labels, and so is too sure
+SOFTNESS = 0.35  # people judge a word in context by its other senses too
+TOPIC_PART = 0.25  # how far the topic moves a word's direction in context
 
 
 class SenseChooser:
@@ -49,20 +51,20 @@ class SenseChooser:
         )
         return around
 
-    def probabilities(self, row: int, around: np.ndarray) -> np.ndarray:
+    def probabilities(self, row: int, around: np.ndarray, trust: float = 1) -> np.ndarray:
         """[windows, K]. Surroundings that say nothing give the weights."""
         if not self.is_counted:
             fits = SHARPNESS * self._cues.topics(around) @ unit(self._table.means[row]).T
         elif (classifier := classifier_of(self._arrow, row)) is not None:
-            fits = self._cues.of(around) @ classifier[:, :-1].T + classifier[:, -1]
+            fits = CONFIDENCE * (self._cues.of(around) @ classifier[:, :-1].T + classifier[:, -1])
         else:
             fits = np.zeros((len(around), self._table.components))
         telling = self._cues.importance(around).sum(1, keepdims=True, dtype=float)
-        fits = (fits - fits.max(1, keepdims=True)) * telling / (telling + HALF_TELLING)
+        fits = (fits - fits.max(1, keepdims=True)) * trust * telling / (telling + HALF_TELLING)
         chances = np.exp(fits) * self._table.weights[row] * self.are_senses(row)
         return chances / chances.sum(1, keepdims=True)
 
     def direction(self, row: int, around: np.ndarray) -> np.ndarray:
         """The word as one window uses it: its expected sense, moved towards the topic."""
-        expected = unit(self.probabilities(row, around) @ unit(self._table.means[row]))
+        expected = unit(self.probabilities(row, around, SOFTNESS) @ unit(self._table.means[row]))
         return unit(expected + TOPIC_PART * self._cues.topics(around))[0]

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 LONGEST_AFFIX, SHORTEST_STEM = 7, 3
 DOUBT = 5  # every rule is judged as if it also linked this many unrelated pairs
 LEAST_PAIRS, LEAST_COSINE, SURE_COSINE = 3, 0.1, 0.4
+STRETCH = 1.3  # false pairs and doubt shorten a rule's average difference
 _BLOCK_PAIRS = 2**14
 
 
@@ -81,7 +82,7 @@ class Affixes:
         differencing = _summing(rules, words, shares, *shape) - _summing(
             rules, stems, shares, *shape
         )
-        self._offsets = differencing @ directions
+        self._offsets = STRETCH * differencing @ directions
 
     def _expected(
         self,

@@ -12,7 +12,7 @@ from wordgauss.training.models.gaussian.finishing.subwords import fit_to_ngrams
 
 EVENING = 0.35  # a strong axis's variance is divided by this power of its excess
 WORDS_PER_DIMENSION = 20  # with fewer, the axes and the centre are not known well enough
-RELATIVES = 0.3
+CONTEXTS, RELATIVES = 1.0, 0.3  # what each estimate counts for, beside the trained direction
 COMMON_PART, COMMON_FROM_DIM = 0.3, 32
 
 
@@ -53,12 +53,10 @@ def improved(
     centred = unit(trained - centre)
     radii = np.linalg.norm(trained - centre, axis=1, keepdims=True)
     if estimate is not None:
-        centred = unit(centred + estimate)
+        centred = unit(centred + CONTEXTS * estimate)
         centred -= centred.mean(0)
     if subwords:
-        centred, spelling = fit_to_ngrams(
-            words.to_pylist(), vocabulary["count"].to_numpy(), centred, pool
-        )
+        centred, spelling = fit_to_ngrams(words, vocabulary["count"].to_numpy(), centred, pool)
     if estimate is not None:
         (frame, centre), radii = _evening(centred), np.ones(1, np.float32)
         centred = centred @ frame

@@ -22,8 +22,9 @@ LEAST_GAP = 0.3  # components that are nearer than this have collapsed, and the 
 PARTING_ROUNDS, PARTING_SHARPNESS = 3, 20.0
 DOUBT = 20  # a group's average is drawn to the word's as if by this many occurrences
 LEAST_SHARE = 0.05
-DISTINCT = 0.35  # the ambiguity at which two groups count as two senses
-REACH = 0.7  # how far a sense lies towards where its group points
+DISTINCT = 0.6  # the ambiguity at which two groups count as two senses
+PART_OF_MOVE = 0.5  # a sense that went all the way to its group would lose the word's similarities
+PARTED_MOVE = 1.6  # in place of the trained offset, as a multiple of the counted one
 _BLOCK_WORDS = 32
 
 
@@ -148,7 +149,7 @@ def find_senses(
         averages = (members @ sums + DOUBT * overall[:, None]) / (shares + DOUBT) - usual
         counted = (averages - centred[:, None]) @ carrying
         trained = members * sizes[:, None] @ offsets / shares.clip(1e-6)
-        moves = counted + np.where(were_parted[:, None, None], counted, trained)
+        moves = counted + np.where(were_parted[:, None, None], PARTED_MOVE * counted, trained)
         slopes, places = averages @ precision, directions[:, None] + moves
         apart = 1 - (_cosines(averages, slopes) + _cosines(places, places)) / 2
         apart *= (np.minimum(shares, shares.mT) / (LEAST_SHARE * totals[:, None])).clip(max=1)
@@ -163,7 +164,7 @@ def find_senses(
     is_first = members.argmax(2) == np.arange(count)
     several = np.flatnonzero(is_first.sum(1) > 1)
     found.weights[several] = (is_first * shares[..., 0] / totals)[several]
-    found.offsets[several] = REACH * moves[several]
+    found.offsets[several] = PART_OF_MOVE * moves[several]
     biases = -np.vecdot(slopes, averages / 2 + usual)[..., None]
     found.classifiers.update(
         zip(several.tolist(), np.concatenate([slopes, biases], 2)[several], strict=True)

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from wordgauss.spelling.ngrams import Ngrams
@@ -17,7 +19,7 @@ from wordgauss.spelling.ngrams import Ngrams
 OWN_VARIANCE = 0.3
 NOISE, NOISE_OF_ONE_SIGHTING = 0.3, 25
 TELLING_COSINE = 0.03  # spelling counts in full if words that share n-grams are this alike
-STEPS = 12
+STEPS = 14
 _BLOCK_DIMS = 32  # solved together; it bounds the memory for n-grams' vectors
 
 
@@ -56,27 +58,35 @@ def _strength(shared: csr_array, blocks: list[np.ndarray], pool: Executor) -> fl
     )
 
 
+def _shared(ngrams: Ngrams, order: np.ndarray) -> csr_array:
+    """The n-grams of several words, numbered as they are met. Others only add to the diagonal."""
+    rows = ngrams.matrix[order]
+    first = np.empty(rows.shape[1], np.int32)
+    first[rows.indices[::-1]] = np.arange(rows.nnz, dtype=np.int32)[::-1]
+    columns = np.flatnonzero(ngrams.holders > 1)
+    return rows[:, columns[np.argsort(first[columns])]]
+
+
 def fit_to_ngrams(
-    words: list[str], counts: np.ndarray, directions: np.ndarray, pool: Executor
+    words: pa.Array, counts: np.ndarray, directions: np.ndarray, pool: Executor
 ) -> tuple[np.ndarray, np.ndarray]:
     """The better estimates, and x. A rare word leans on its spelling more than a frequent one."""
-    ngrams, dim = Ngrams(words), directions.shape[1]
-    shared = ngrams.matrix[
-        :, np.flatnonzero(ngrams.holders > 1)
-    ]  # the others only add to the diagonal
-    blocks = list(
-        map(np.ascontiguousarray, np.array_split(directions, 2 * -(-dim // (2 * _BLOCK_DIMS)), 1))
-    )
-    strength = _strength(shared, blocks, pool)
-    if not strength:
-        return directions, np.zeros_like(directions)
+    ngrams, dim = Ngrams(words.to_pylist()), directions.shape[1]
+    order = pc.sort_indices(
+        words
+    ).to_numpy()  # neighbours then share n-grams, which stay in the cache
+    shared, solution = _shared(ngrams, order), np.zeros_like(directions)
+    blocks = [
+        some[order] for some in np.array_split(directions, 2 * -(-dim // (2 * _BLOCK_DIMS)), 1)
+    ]
+    if not (strength := _strength(shared, blocks, pool)):
+        return directions, solution
     noise = (NOISE + NOISE_OF_ONE_SIGHTING / counts).astype(np.float32)[:, None]
-    diagonal = strength * (ngrams.matrix * ngrams.matrix).sum(1)[:, None] + OWN_VARIANCE + noise
-    rest = diagonal - strength * (shared * shared).sum(1)[:, None]
-    holders = strength * shared.T.tocsr()
+    diagonal = (strength * (ngrams.matrix**2).sum(1)[:, None] + OWN_VARIANCE + noise)[order]
+    rest, holders = diagonal - strength * (shared**2).sum(1)[:, None], strength * shared.T
 
     def solve(block: np.ndarray) -> np.ndarray:
         return _conjugate_gradients(lambda x: shared @ (holders @ x) + rest * x, diagonal, block)
 
-    solution = np.concatenate(list(pool.map(solve, blocks)), axis=1)
+    solution[order] = np.concatenate(list(pool.map(solve, blocks)), axis=1)
     return directions - noise * solution, strength * solution

@@ -1,0 +1,130 @@
+"""Whether mixtures find senses, tested on made-up words that have two known ones.
+
+Both words of a pair of unrelated ones are replaced by one token throughout the corpus.
+"""
+
+import random
+import string
+from typing import NamedTuple
+
+import numpy as np
+from harness import PREPARE, TRAIN, Bench, command, header, row
+from scipy.stats import mannwhitneyu, pearsonr
+
+import wordgauss
+
+PAIRS, COUNTS, MOST_RATIO, MOST_COSINE = 60, range(300, 6001), 4, 0.2
+HELD_OUT, RUN_OF_LINES = 10, 50  # every tenth run of lines is kept for the test
+AMBIGUOUS = ("rock", "bank", "star", "bass", "cell", "plant", "apple", "java", "piano")
+
+
+class Pair(NamedTuple):
+    token: str
+    words: tuple[str, str]
+    share: float  # of the first word
+
+
+def _pairs(plain: wordgauss.Model, seed: int) -> list[Pair]:
+    chance, counts = (
+        random.Random(seed),
+        dict(zip(plain, plain.vocabulary.counts.tolist(), strict=True)),
+    )
+    pool = sorted(word for word in plain if counts[word] in COUNTS and len(word) > 3)
+    pairs: list[Pair] = []
+    while len(pairs) < PAIRS:
+        one, other = chance.sample(pool, 2)
+        ratio = counts[one] / counts[other]
+        if max(ratio, 1 / ratio) <= MOST_RATIO and plain.similarity(one, other) < MOST_COSINE:
+            token = "".join(chance.choices(string.ascii_lowercase, k=9))
+            pairs.append(Pair(token, (one, other), ratio / (1 + ratio)))
+            pool = [word for word in pool if word not in (one, other)]
+    return pairs
+
+
+def _right_sense(
+    model: wordgauss.Model, pair: Pair, sentences: dict[str, list[str]]
+) -> tuple[float, float]:
+    """Balanced accuracy under the better matching of senses to words; the first word's weight."""
+    firsts = [
+        np.mean(
+            [np.argmax(model.sense_probabilities(pair.token, one)) == 0 for one in sentences[word]]
+        )
+        for word in pair.words
+    ]
+    accuracy, weight = (firsts[0] + 1 - firsts[1]) / 2, model.senses(pair.token, 0)[0].weight
+    return (accuracy, weight) if accuracy >= 0.5 else (1 - accuracy, 1 - weight)
+
+
+def _has_both(model: wordgauss.Model, plain: wordgauss.Model, pair: Pair) -> bool:
+    """Eight of one sense's ten neighbours are nearer to each of the two words."""
+    leanings = []
+    for sense in model.senses(pair.token, 20):
+        near = [word for word, _ in sense.neighbors if word in plain][:10]
+        leanings.append(sum(np.subtract(*(plain.distances(word, near) for word in pair.words)) < 0))
+    return max(leanings) >= 8 and min(leanings) <= 2
+
+
+def _separation(model: wordgauss.Model, pairs: list[Pair]) -> float:
+    """The area under the ROC curve, against the words next to the tokens in frequency."""
+    rows = np.array([model.get_index(pair.token) for pair in pairs])
+    others = np.setdiff1d(rows[:, None] + np.arange(-5, 6), rows)
+    merged, rest = (
+        [model.ambiguity(model.index_to_key[row]) for row in some] for some in (rows, others)
+    )
+    return mannwhitneyu(merged, rest).statistic / len(merged) / len(rest)
+
+
+def merged_pairs(bench: Bench, seed: int = 0) -> None:
+    plain, folder = bench.trained(subwords=False, breadth="learned"), bench.fresh("merged")
+    pairs = _pairs(plain, seed)
+    tokens = {word: pair.token for pair in pairs for word in pair.words}
+    sentences: dict[str, list[str]] = {word: [] for word in tokens}
+    with (folder / "corpus.txt").open("w") as corpus:
+        for number, line in enumerate(bench.text.decode().splitlines()):
+            words = line.split()
+            merged = [tokens.get(word, word) for word in words]
+            if number // RUN_OF_LINES % HELD_OUT:
+                print(*merged, file=corpus)
+                continue
+            for at, word in enumerate(words):
+                if word in tokens:
+                    sentences[word].append(" ".join(merged[max(at - 10, 0) : at + 11]))
+    command("prepare", folder / "corpus.txt", "--out", folder / "dataset", *PREPARE)
+    header("word2gm", "the right sense", f"both found, of {PAIRS}", "weights' r", "ambiguity's AUC")
+    for flags in (
+        ("--energy", "el"),
+        ("--energy", "l2"),
+        ("--breadth", "learned", "--no-subwords"),
+    ):
+        out = bench.fresh("run")
+        command("train", folder / "dataset", "--out", out, *TRAIN, "--model", "word2gm", *flags)
+        model = wordgauss.load(out)
+        tested = [pair for pair in pairs if all(map(sentences.get, pair.words))]
+        accuracies, weights = zip(
+            *(_right_sense(model, pair, sentences) for pair in tested), strict=True
+        )
+        agreement = pearsonr(weights, [pair.share for pair in tested]).statistic
+        both = sum(_has_both(model, plain, pair) for pair in pairs)
+        row(
+            " ".join(flags),
+            100 * np.mean(accuracies),
+            both,
+            f"{agreement:.2f}",
+            f"{_separation(model, pairs):.2f}",
+        )
+
+
+def real_words(bench: Bench) -> None:
+    models = {"word2gauss": bench.trained(), "word2gm": bench.trained(model="word2gm")}
+    header("model", "mean score", "SCWS", "SCWS in context", "of 5,000 frequent words, % ambiguous")
+    for name, model in models.items():
+        [scws] = bench.figures(model, "context")
+        several = 100 * np.mean(model.sense_chooser.are_senses(slice(5000)).sum(1) > 1)
+        row(name, bench.score(model), scws["spearman"], scws["spearman_in_context"], several)
+    print()
+    header("word", "ambiguity", "senses")
+    for word in AMBIGUOUS:
+        listed = (
+            f"{one.weight:.0%}: {', '.join(dict(one.neighbors))}" for one in model.senses(word, 4)
+        )
+        row(word, f"{model.ambiguity(word):.2f}", "<br>".join(listed))
