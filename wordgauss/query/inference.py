@@ -27,7 +27,7 @@ class Inference:
         self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary
     ) -> None:
         self._table, self._vocabulary = distributions, vocabulary
-        self._words, self._coefficients = table["word"], column_array(table, SPELLING)
+        self._coefficients = column_array(table, SPELLING)
         directions = distributions.centres(slice(None))
         self._length = float(np.median(np.linalg.norm(directions, axis=1)))
         directions = unit(directions)
@@ -41,7 +41,7 @@ class Inference:
 
     @cached_property
     def _affixes(self) -> Affixes:
-        return Affixes(self._words.combine_chunks(), self._centred)
+        return Affixes(self._vocabulary.words, self._centred)
 
     @cached_property
     def _letters(self) -> list[str]:
@@ -75,7 +75,7 @@ class Inference:
         for start in range(0, len(words) if self._is_telling else 0, _BLOCK_WORDS):
             block = words[start : start + _BLOCK_WORDS]
             by_ngrams = self._ngrams.likeness(block) @ self._coefficients
-            by_stems = self._affixes.from_stems(pa.array(block, pa.string()))
+            by_stems = self._affixes.from_stems(block)
             unexplained = (1 - np.linalg.norm(by_stems, axis=1, keepdims=True)).clip(0)
             by_typos = np.array(list(map(self._from_typos, block)))
             found[start : start + len(block)] = (

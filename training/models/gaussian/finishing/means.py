@@ -12,7 +12,7 @@ from wordgauss.training.models.gaussian.finishing.subwords import fit_to_ngrams
 
 EVENING = 0.35  # a strong axis's variance is divided by this power of its excess
 WORDS_PER_DIMENSION = 20  # with fewer, the axes and the centre are not known well enough
-CONTEXTS, RELATIVES = 1.0, 0.3  # what each estimate counts for, beside the trained direction
+CONTEXTS, RELATIVES = 1.3, 0.3  # what each estimate counts for, beside the trained direction
 COMMON_PART, COMMON_FROM_DIM = 0.3, 32
 
 
@@ -63,6 +63,8 @@ def improved(
     centred = unit(centred)
     if spelling is not None:
         if spelling.any():
-            centred = unit(centred + RELATIVES * Affixes(words, centred).from_relatives())
+            centred = unit(
+                centred + RELATIVES * Affixes(words.to_pylist(), centred).from_relatives()
+            )
         spelling = spelling @ frame
     return Means(unit(centre + radii * centred), frame, spelling)
