@@ -9,6 +9,7 @@ from support import random_model, run, shared, stored
 
 from wordgauss import WordgaussError, evaluate
 from wordgauss.evaluation import read_list
+from wordgauss.query.distributions import unit
 
 ROWS = [("w1", "w2", 7.5), ("w3", "w4", 2), ("w5", "w6", 4.25), ("w7", "unknown", 1)]
 CLEAN = "".join(f"{a}\t{b}\t{score}\n" for a, b, score in ROWS)
@@ -87,15 +88,25 @@ def test_entailment_figures_by_brute_force(tmp_path):
     assert {name: figures[name] / 100 for name in expected} == pytest.approx(expected)
 
 
-def test_contexts_pick_the_senses_that_are_compared(tmp_path):
+def test_contexts_weigh_the_senses_that_are_compared(tmp_path):
     model, lines = random_model(components=3), []
-    for n in range(30):
-        first, second, clue = f"w{n}", f"w{n + 50}", f"w{n + 100} w{n + 150}"
-        a, b = (model.density(w).means[model.sense_in(w, clue).component] for w in (first, second))
-        cosine = a @ b / np.linalg.norm(a) / np.linalg.norm(b)
-        lines.append(
-            f'{n}\t{first}\tn\t{second}\tn\t" {clue} <b> x </b>\t<b> y </b> {clue}\t{cosine}\t1\n'
+    centre = model.get_normed_vectors().mean(0)
+
+    def in_context(word, clue):
+        topic = unit(model.get_vector(clue, norm=True) - centre)
+        means, _, weights = model.density(word)
+        telling = 1 / (
+            1
+            + model.vocabulary.counts[model.get_index(clue)] / 1e-4 / model.vocabulary.counts.sum()
         )
+        chances = weights * np.exp(0.35 * telling / (telling + 0.3) * 5 * unit(means) @ topic)
+        return unit(unit(chances @ unit(means)) + 0.25 * topic)
+
+    for n in range(30):
+        first, second, before, after = (f"w{n + step}" for step in (0, 50, 240, 270))
+        cosine = in_context(first, before) @ in_context(second, after)
+        texts = f'" {before} <b> x </b>\t<b> y </b> {after}'
+        lines.append(f"{n}\t{first}\tn\t{second}\tn\t{texts}\t{cosine}\t1\n")
     (tmp_path / "scws.tsv").write_text("".join(lines))
     figures = evaluate(model, tmp_path / "scws.tsv")
     assert figures["spearman_in_context"] == pytest.approx(100) and figures["spearman"] < 90

@@ -18,6 +18,7 @@ from wordgauss.formats.dataset import Dataset
 from wordgauss.pipeline.engines import choice
 from wordgauss.training import check, checkpoint, train
 from wordgauss.training.engines.ray.connection import wants_ray
+from wordgauss.training.models.gaussian.defaults import UNFINISHED
 
 LINES = topic_lines()
 OPTIONS = {"dim": 13, "epochs": 3, "subsample": 0, "threads": 1, "engine": "local"}
@@ -170,7 +171,7 @@ def test_a_folder_begun_under_the_old_default_of_five_epochs_keeps_it(
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(checkpoint, "save", save_then_stop)
-        train(dataset, tmp_path / "old", TrainSettings(dim=13, epochs=5), runtime)
+        train(dataset, tmp_path / "old", TrainSettings(dim=13, epochs=5, **UNFINISHED), runtime)
     for folder, said, epochs in (
         ("old", "resuming", 5),
         ("old", "up to date", 5),
@@ -216,6 +217,6 @@ def test_extra_epochs_lower_the_rate_except_in_a_folder_begun_without_that(
 ):
     longer, runtime = TrainSettings(dim=13, epochs=120), Runtime(engine="local")
     assert check(longer, runtime, Dataset.open(dataset)).rate == 0.3
-    train(dataset, tmp_path, replace(longer, rate=0.6), runtime)
+    train(dataset, tmp_path, replace(longer, rate=0.6, **UNFINISHED), runtime)
     assert train(dataset, tmp_path, longer, runtime).record["settings"]["rate"] == 0.6
     assert "up to date" in capsys.readouterr().err

@@ -44,3 +44,18 @@ def test_a_newer_version_is_refused(tmp_path):
     record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 2}))
     with pytest.raises(WordgaussError, match="format version 2.*upgrade"):
         wordgauss.load(tmp_path / "model")
+
+
+def test_a_model_with_the_optional_columns_gives_the_same_answers():
+    folder = ROOT / "tests" / "stored" / "version-1-finished"
+    model, expected = (
+        wordgauss.load(folder / "model"),
+        json.loads((folder / "expected.json").read_text()),
+    )
+    assert model.similarity("riverrb", "rivera", infer=True) == pytest.approx(
+        expected["inferred"], rel=1e-4
+    )
+    assert dict(model.broader("riverc", 3)) == pytest.approx(expected["broader"], rel=1e-4)
+    assert model.sense_probabilities("bank", "moneyd bank") == pytest.approx(
+        expected["senses"], rel=1e-4
+    )

@@ -60,8 +60,11 @@ def test_the_stored_model_is_as_documented(dataset, tmp_path):
     assert table.schema.types == [
         *(pa.string(), pa.int64()),
         *(pa.list_(pa.list_(pa.float32(), 9), 5), pa.list_(pa.list_(pa.float32(), 1), 5)),
-        pa.list_(pa.float32(), 5),
+        *(pa.list_(pa.float32(), 5), pa.list_(pa.float32(), 9)),
+        *(pa.float32(), pa.large_list(pa.float32())),
+        pa.list_(pa.struct({"word": pa.string(), "weight": pa.float32()})),
     ]
+    assert table.column_names[5:] == ["spelling", "ambiguity", "cues", "examples"]
     assert (
         table.select(["word", "count"]).to_pylist() == part(dataset, "vocab").drop("id").to_pylist()
     )

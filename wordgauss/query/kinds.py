@@ -51,8 +51,7 @@ class Kinds:
     ) -> np.ndarray:
         gaps = self._log_breadths[broad] - self._log_breadths[narrow]
         guess = 6 * (cosines - 1) + 2.7 * gaps.clip(max=1) + self._familiarity[broad]
-        scores = np.log(evidence + UNLISTED * np.exp(guess)) + NEARNESS * (cosines - 1)
-        return np.where(gaps > 0, scores, -np.inf)
+        return np.log(evidence + UNLISTED * np.exp(guess)) + NEARNESS * (cosines - 1)
 
     def _support(self, cosines: np.ndarray) -> np.ndarray:
         return np.exp((cosines.clip(max=SAME_COSINE) - SAME_COSINE) / FALLING)
@@ -75,15 +74,17 @@ class Kinds:
             rows = np.union1d(
                 _best(cosines[:limit]), _best(evidence[:limit] + 1e-9 * cosines[:limit])
             )
-            scores = self._scores(np.array(row), rows, evidence[rows], cosines[rows])
+            scores = self._scores(np.array(single), rows, evidence[rows], cosines[rows])
         else:
             span = slice(*self._examples.indptr[single : single + 2])
             listed, weights = self._examples.indices[span], self._examples.data[span]
             rows = np.union1d(_best(cosines[:limit]), listed[listed < limit])
             evidence = self._support(self._directions[rows] @ self._directions[listed].T) @ weights
-            scores = self._scores(rows, np.array(row), evidence, cosines[rows])
+            scores = self._scores(rows, np.array(single), evidence, cosines[rows])
             scores += self._typicality[rows]
         scores[(self._singulars[rows] != rows) | (rows == single)] = -np.inf
+        gaps = self._log_breadths[rows] - self._log_breadths[row]
+        scores[gaps <= 0 if broader else gaps >= 0] = -np.inf
         words, kept = self._vocabulary.words, []
         for at in top(scores, len(scores)):
             if len(kept) >= topn or scores[at] == -np.inf:

@@ -4,10 +4,11 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
 
+from wordgauss.energies import Density
 from wordgauss.formats import findings
-from wordgauss.formats.model_files import embedding_table, metadata_of
+from wordgauss.formats.dataset import NO_WORD
+from wordgauss.formats.model_files import column_array, embedding_table, metadata_of
 from wordgauss.query.cues import Cues
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.spelling.plurals import singulars
@@ -20,105 +21,132 @@ from wordgauss.training.models.gaussian.finishing.senses import Senses, find_sen
 from wordgauss.training.models.gaussian.warm_start import Heritage
 from wordgauss.training.plan import Plan
 
-
-def _with_earlier_senses(senses: Senses, heritage: Heritage) -> Senses:
-    """A word that was mostly seen in the earlier text keeps the senses that it had there."""
-    earlier = heritage.table
-    if findings.AMBIGUITY in earlier.column_names:
-        kept = np.flatnonzero(heritage.old_shares > 0.5)
-        rows, table = heritage.old_rows[kept], Distributions(earlier)
-        centres = table.centres(rows)[:, None]
-        senses.offsets[kept] = (table.means[rows] - centres) / np.linalg.norm(
-            centres, axis=2, keepdims=True
-        )
-        senses.weights[kept] = table.weights[rows]
-        senses.ambiguity[kept] = earlier[findings.AMBIGUITY].to_numpy()[rows]
-        for word, row in zip(kept.tolist(), rows, strict=True):
-            senses.classifiers.pop(word, None)
-            if (classifier := findings.classifier_of(earlier, row)) is not None:
-                senses.classifiers[word] = classifier
-    return senses
+GaussianPlan = Plan[GaussianSettings]
+_MOST_THREADS = 8  # each holds a shard
 
 
-def _generality(
-    plan: Plan,
+def _changed(
+    table: pa.Table, arrays: dict[str, np.ndarray], added: dict[str, pa.Array]
+) -> pa.Table:
+    new = embedding_table(table, arrays, metadata_of(table))
+    columns = {name: (new if name in arrays else table)[name] for name in table.column_names}
+    return pa.table(columns | added, metadata=table.schema.metadata)
+
+
+def _split(table: pa.Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each mean as length * (the word's direction + the component's offset)."""
+    distributions = Distributions(table)
+    centres = distributions.centres(slice(None))[:, None]
+    lengths = np.linalg.norm(centres, axis=2, keepdims=True).clip(1e-30)
+    return lengths, (centres / lengths)[:, 0], (distributions.means - centres) / lengths
+
+
+def _with_better_means(
     table: pa.Table,
-    directions: np.ndarray,
+    estimate: np.ndarray | None,
+    subwords: bool,
+    heritage: Heritage | None,
+    pool: Executor,
+) -> pa.Table:
+    lengths, trained, offsets = _split(table)
+    directions, frame, spelling = improved(table, trained, estimate, subwords, pool)
+    if heritage:
+        directions = np.where(heritage.old_rows[:, None] == NO_WORD, directions, trained)
+    added = {} if spelling is None else {findings.SPELLING: findings.spelling_column(spelling)}
+    return _changed(table, {"means": lengths * (directions[:, None] + offsets @ frame)}, added)
+
+
+def _keep_earlier_senses(senses: Senses, heritage: Heritage) -> None:
+    """For the words that were mostly seen in the earlier text."""
+    earlier, kept = heritage.table, np.flatnonzero(heritage.old_shares > 0.5)
+    rows = heritage.old_rows[kept]
+    senses.offsets[kept] = _split(earlier)[2][rows]
+    senses.weights[kept] = column_array(earlier, "weights")[rows]
+    senses.ambiguity[kept] = column_array(earlier, findings.AMBIGUITY)[rows]
+    for word, row in zip(kept.tolist(), rows, strict=True):
+        senses.classifiers.pop(word, None)
+        if (classifier := findings.classifier_of(earlier, row)) is not None:
+            senses.classifiers[word] = classifier
+
+
+def _with_senses(
+    plan: GaussianPlan, table: pa.Table, heritage: Heritage | None, pool: Executor
+) -> pa.Table:
+    lengths, directions, offsets = _split(table)
+    if heritage:  # an old word moves too little for training to part its components
+        offsets[heritage.old_rows != NO_WORD] *= 0.01
+    cues = Cues(directions, table["count"].to_numpy())
+    centred = unit(directions - directions.mean(0))
+    senses = find_senses(plan.dataset, centred, offsets, cues, plan.settings.seed, pool)
+    if heritage and findings.AMBIGUITY in heritage.table.column_names:
+        _keep_earlier_senses(senses, heritage)
+    means = lengths * (directions[:, None] + senses.offsets)
+    added = {
+        findings.AMBIGUITY: pa.array(senses.ambiguity, pa.float32()),
+        findings.CUES: findings.cues_column(senses.classifiers, len(table)),
+    }
+    return _changed(
+        table, {"means": means, "weights": findings.stored_weights(senses.weights)}, added
+    )
+
+
+def _with_breadth(
+    plan: GaussianPlan,
+    table: pa.Table,
     gains: np.ndarray,
     heritage: Heritage | None,
     pool: Executor,
-) -> tuple[np.ndarray, csr_array]:
-    """Each word's breadth, and its examples."""
+) -> pa.Table:
     words, counts = table["word"].combine_chunks(), table["count"].to_numpy()
+    learned = Distributions(table)
+    directions = unit(learned.centres(slice(None)))
     singular = singulars(words, counts, directions)
     examples = believable(count_patterns(plan.dataset, words, pool), counts, directions, singular)
-    found = breadths(gains, examples, singular)
+    wanted = breadths(gains, examples, singular)
     if heritage and findings.EXAMPLES in heritage.table.column_names:
         examples += findings.examples_in(heritage.table, words)
         before = Distributions(heritage.table).breadths(heritage.old_rows)
-        found = found ** (1 - heritage.old_shares) * before**heritage.old_shares
-    return found, examples
-
-
-def _finish(
-    plan: Plan[GaussianSettings], table: pa.Table, heritage: Heritage | None, pool: Executor
-) -> pa.Table:
-    settings, learned, columns = plan.settings, Distributions(table), {}
-    centres, covariances, weights = (
-        learned.centres(slice(None)),
-        learned.covariances,
-        learned.weights,
-    )
-    lengths = np.linalg.norm(centres, axis=1)[:, None, None].clip(1e-30)
-    trained, offsets = unit(centres), (learned.means - centres[:, None]) / lengths
-    is_informed = settings.breadth == "information"
-    is_refined = settings.refine and not heritage  # an earlier model's words stay where they are
-
-    estimate = None
-    if is_informed or is_refined:
-        centred = unit(trained - trained.mean(0))
-        contexts = read_contexts(plan.dataset, centred if is_refined else centred[:, :0], pool)
-        estimate = second_estimate(contexts.sums, centred) if is_refined else None
-    directions, frame, spelling = improved(table, trained, estimate, settings.subwords, pool)
-    if heritage:
-        directions = np.where(heritage.old_rows[:, None] >= 0, trained, directions)
-    if spelling is not None:
-        columns[findings.SPELLING] = findings.spelling_column(spelling)
-
-    if settings.refine and settings.components > 1:
-        cues, centred = (
-            Cues(directions, table["count"].to_numpy()),
-            unit(directions - directions.mean(0)),
-        )
-        senses = find_senses(plan.dataset, centred, offsets @ frame, cues, settings.seed, pool)
-        offsets, weights, ambiguity, classifiers = (
-            _with_earlier_senses(senses, heritage) if heritage else senses
-        )
-        weights = findings.stored_weights(weights)
-        columns[findings.AMBIGUITY] = pa.array(ambiguity, pa.float32())
-        columns[findings.CUES] = findings.cues_column(classifiers, len(table))
-    means = directions[:, None] + offsets
-
-    if is_informed:
-        wanted, examples = _generality(plan, table, directions, contexts.gains, heritage, pool)
-        scales = wanted[:, None] / learned.component_breadths(slice(None))
-        covariances = (covariances.T * scales.T).T
+        wanted = wanted ** (1 - heritage.old_shares) * before**heritage.old_shares
+    scales = wanted[:, None] / learned.component_breadths(slice(None))
+    arrays = {
         # The trained lengths follow frequency, and would blur the divergences.
-        means, lengths = unit(means), np.float32(mean_length(settings.dim))
-        columns[findings.EXAMPLES] = findings.examples_column(examples, table["word"])
-    arrays = {"means": means * lengths, "covariances": covariances, "weights": weights}
-    finished = embedding_table(table, arrays, metadata_of(table))
-    for name, column in columns.items():
-        finished = finished.append_column(name, column)
-    return finished
+        "means": unit(learned.means) * mean_length(learned.dim),
+        "covariances": (learned.covariances.T * scales.T).T,
+    }
+    return _changed(
+        table, arrays, {findings.EXAMPLES: findings.examples_column(examples, table["word"])}
+    )
+
+
+def _with_absent_words_as_they_were(table: pa.Table, heritage: Heritage, present: int) -> pa.Table:
+    arrays = {name: column_array(table, name).copy() for name in Density._fields}
+    for name, values in arrays.items():
+        values[present:] = column_array(heritage.table, name)[heritage.old_rows[present:]]
+    return _changed(table, arrays, {})
 
 
 def finish(
-    plan: Plan[GaussianSettings], table: pa.Table, heritage: Heritage | None, threads: int
+    plan: GaussianPlan, table: pa.Table, heritage: Heritage | None, threads: int
 ) -> pa.Table:
     """The dataset's words come first in `table`, in their own order."""
-    settings = plan.settings
-    if not (settings.subwords or settings.refine or settings.breadth == "information"):
-        return table
-    with ThreadPoolExecutor(min(threads, 8)) as pool:  # each holds a shard
-        return _finish(plan, table, heritage, pool)
+    settings, estimate = plan.settings, None
+    is_informed = settings.breadth == "information"
+    moves_all = settings.refine and not heritage  # an earlier model's words keep their axes
+    with ThreadPoolExecutor(min(threads, _MOST_THREADS)) as pool:
+        if is_informed or moves_all:
+            trained = _split(table)[1]
+            centred = unit(trained - trained.mean(0))
+            gains, sums = read_contexts(
+                plan.dataset, centred if moves_all else centred[:, :0], pool
+            )
+            estimate = second_estimate(sums, centred) if moves_all else None
+            del trained, centred, sums
+        if moves_all or settings.subwords:
+            table = _with_better_means(table, estimate, settings.subwords, heritage, pool)
+        if settings.refine and settings.components > 1:
+            table = _with_senses(plan, table, heritage, pool)
+        if is_informed:
+            table = _with_breadth(plan, table, gains, heritage, pool)
+    if heritage and heritage.table.column_names == table.column_names:
+        return _with_absent_words_as_they_were(table, heritage, plan.words)
+    return table

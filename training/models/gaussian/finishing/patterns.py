@@ -90,7 +90,8 @@ def believable(
     """The counts, less the accidents, and with each plural's given to its singular."""
     pairs = counted.tocoo()
     kinds, examples = pairs.coords
-    is_noun = (counts < FUNCTION_SHARE * counts.sum()) | (np.arange(len(counts)) >= FUNCTION_WORDS)
+    is_noun = counts < FUNCTION_SHARE * counts.sum()
+    is_noun[min(FUNCTION_WORDS, len(counts) // 50) :] = True
     cosines = np.concatenate(
         [
             np.vecdot(directions[kinds[block]], directions[examples[block]])

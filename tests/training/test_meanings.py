@@ -1,0 +1,232 @@
+"""Breadth, kinds and senses, in made-up text whose truth is known."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import ROOT, TOPICS, part, topic_lines
+
+import wordgauss
+from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
+from wordgauss.formats.dataset import Dataset
+from wordgauss.pipeline import prepare
+from wordgauss.training import train
+from wordgauss.training.models.gaussian.finishing.contexts import read_contexts
+from wordgauss.training.models.gaussian.finishing.patterns import PATTERNS, count_patterns
+
+LOCAL = Runtime(engine="local", threads=1, device="cpu")
+KINDS = dict(zip(TOPICS, ["water", "asset", "art", "crop", "game", "element"], strict=True))
+RIVER_SHARE = 0.75
+
+
+def lines():
+    """A kind is named with some of its topic's words. 'bank' is mostly a river's."""
+    random, made = np.random.default_rng(0), []
+    for line in topic_lines(3000):
+        words = [word for word in line.split() if word != "bank"]
+        topic, at = words[0][:5], random.integers(len(words))
+        if random.random() < {"river": RIVER_SHARE, "money": 1 - RIVER_SHARE}.get(topic, 0):
+            words.insert(at, "bank")
+        elif random.random() < 0.2:
+            words[at:at] = [
+                f"{KINDS[topic]}s",
+                "such",
+                "as",
+                f"{topic}a",
+                f"{topic}b",
+                f"{topic}c",
+                f"{topic}d",
+            ]
+        elif random.random() < 0.2:
+            words.insert(at, KINDS[topic])
+        made.append(" ".join(words))
+    return [*made, *["the of and"] * 3000]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    made = tmp_path_factory.mktemp("meanings")
+    (made / "text.txt").write_text("\n".join(lines()))
+    prepare(made / "text.txt", made / "dataset", PrepareSettings(subsample=0), engine="local")
+    train(made / "dataset", made / "model", TrainSettings(model="word2gm", dim=17, epochs=5), LOCAL)
+    return made
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return wordgauss.load(folder / "model")
+
+
+def topics_of(model, word):
+    return [sense.neighbors[0][0][:5] for sense in model.senses(word)]
+
+
+def test_gains_and_context_sums_match_the_dense_table(dataset):
+    table, counts = part(dataset, "cooccurrence"), np.zeros((73, 73))
+    counts[table["word"], table["context"]] = table["weight"]
+    directions, totals = (
+        np.random.default_rng(0).normal(size=(73, 5)).astype(np.float32),
+        counts.sum(1),
+    )
+    information = np.log(np.where(counts, counts * totals.sum() / np.outer(totals, totals), 1))
+    with ThreadPoolExecutor(2) as pool:
+        gains, sums = read_contexts(Dataset.open(dataset), directions, pool)
+    expected = ((counts * information).sum(1) - 1.25 * (counts > 0).sum(1)) / totals
+    np.testing.assert_allclose(gains, expected, rtol=1e-4)
+    np.testing.assert_allclose(
+        sums, (information - 0.7).clip(0) * counts**0.5 @ directions, atol=1e-3
+    )
+
+
+def test_patterns_match_a_count_by_hand_and_stay_within_lines(tmp_path):
+    random, words = (
+        np.random.default_rng(0),
+        ["such", "as", "and", "other", "like", "is", "a", "x", "y"],
+    )
+    text = [list(random.choice(words, random.integers(1, 9))) for _ in range(400)]
+    (tmp_path / "a.txt").write_text("\n".join(map(" ".join, text)))
+    dataset = prepare(tmp_path / "a.txt", tmp_path / "data", engine="local")
+    names = dataset.vocabulary()["word"].to_pylist()
+    expected = np.zeros((9, 9))
+    for line in text:
+        for phrase, before, after, is_kind_first in PATTERNS:
+            size = len(phrase.split())
+            for at in (at for at in range(len(line)) if line[at : at + size] == phrase.split()):
+                for left, weight in zip(line[:at][::-1], before, strict=False):
+                    for right, other in zip(line[at + size :], after, strict=False):
+                        pair = names.index(left), names.index(right)
+                        expected[pair if is_kind_first else pair[::-1]] += weight * other
+    with ThreadPoolExecutor(2) as pool:
+        np.testing.assert_allclose(
+            count_patterns(dataset, pa.array(names), pool).toarray(), expected
+        )
+
+
+def test_broader_gives_the_kind_even_of_a_word_never_listed(model):
+    for topic, kind in KINDS.items():
+        for word in (f"{topic}b", f"{topic}j"):
+            assert model.broader(word)[0][0] == kind and f"{kind}s" not in dict(model.broader(word))
+            assert model.entailment(word, kind) > model.entailment(kind, word)
+        assert {word[:5] for word, _ in model.narrower(kind, 4)} == {topic}
+        assert model.narrower(f"{kind}s", 4) == model.narrower(kind, 4)
+
+
+def test_topn_does_not_change_the_order(model):
+    for ask, word in ((model.broader, "riverj"), (model.narrower, "water")):
+        assert len(ask(word, 60)) > 5 and ask(word, 60)[:3] == ask(word, 3)
+    many = model.kinds(["riverj", "metalb"], topn=2)["neighbor"].to_pylist()
+    assert many == [*dict(model.broader("riverj", 2)), *dict(model.broader("metalb", 2))]
+
+
+def test_entails_gives_a_verdict(folder, cli):
+    for pair, verdict in {
+        "riverb water": "riverb is probably a kind of water",
+        "water riverb": "riverb is probably a kind of water",
+        "riverb element": "riverb and element are unrelated",
+    }.items():
+        assert cli("entails", folder / "model", *pair.split()).splitlines()[-1] == verdict
+    assert (
+        json.loads(cli("entails", folder / "model", "water", "riverb", "--json"))["relation"]
+        == "broader"
+    )
+
+
+def test_only_the_ambiguous_word_has_senses_and_their_weights_are_its_shares(model, folder, cli):
+    assert topics_of(model, "bank") == ["river", "money"]
+    uses = [line for line in lines() if "bank" in line]
+    share = np.mean(["river" in line for line in uses])
+    assert model.senses("bank")[0].weight == pytest.approx(share, abs=0.04)
+    for word in (topic + letter for topic in TOPICS for letter in "abcdefghijkl"):
+        [sense] = model.senses(word)
+        assert (
+            sense.weight == pytest.approx(1) and model.ambiguity(word) < model.ambiguity("bank") / 2
+        )
+    assert "bank" in cli("senses", folder / "model").split()
+
+
+def test_a_sentence_picks_a_sense_and_an_empty_one_gives_the_weights(model):
+    assert model.sense_probabilities("bank", "moneyk moneyl bank moneyj")[1] > 0.6
+    assert model.sense_probabilities("bank", "riverk riverl")[0] > 0.9
+    weights = [sense.weight for sense in model.senses("bank")]
+    for sentence in ("", "bank", "zzz bank qqq"):
+        assert model.sense_probabilities("bank", sentence) == pytest.approx(weights)
+    assert model.sense_probabilities("bank", "the bank of") == pytest.approx(weights, abs=0.05)
+    assert model.sense_probabilities("rivera", "moneya rivera") == [1]
+
+
+@pytest.mark.parametrize("name", ["tags.parquet", "tags.jsonl"])
+def test_a_file_is_tagged_as_its_sentences_would_be(model, folder, cli, refusal, tmp_path, name):
+    text = ["riverk Bank riverl", "", "no such word", "zzz moneyk moneyl bank"]
+    (tmp_path / "a.txt").write_text("\n".join(text))
+    command, out = ("tag", folder / "model", tmp_path / "a.txt", "bank", "--out"), tmp_path / name
+    for _ in range(2):  # its own output may be replaced
+        cli(*command, out)
+    rows = (
+        pq.read_table(out).to_pylist()
+        if "parquet" in name
+        else list(map(json.loads, out.read_text().splitlines()))
+    )
+    assert [(row["line"], row["position"], row["word"]) for row in rows] == [
+        (1, 2, "bank"),
+        (4, 4, "bank"),
+    ]
+    for row in rows:
+        sentence = text[row["line"] - 1]
+        assert row["sense"] == model.sense_in("bank", sentence).component
+        assert row["probability"] == pytest.approx(max(model.sense_probabilities("bank", sentence)))
+    out.write_text("notes")
+    assert "--overwrite" in refusal(*command, out) and out.read_text() == "notes"
+
+
+def test_l2_mixtures_find_both_senses(folder, tmp_path):
+    settings = TrainSettings(
+        model="word2gm", energy="l2", dim=17, epochs=5, separate_contexts=True, refine=True
+    )
+    assert topics_of(train(folder / "dataset", tmp_path, settings, LOCAL), "bank") == [
+        "river",
+        "money",
+    ]
+
+
+def test_imported_vectors_gain_breadth_and_senses(model, folder, tmp_path):
+    vectors = zip([*model, "absent"], [*model.vectors, np.ones(17)], strict=True)
+    (tmp_path / "v.txt").write_text("".join(f"{w} {' '.join(map(str, v))}\n" for w, v in vectors))
+    settings = TrainSettings(model="word2gm", init_from=str(tmp_path / "v.txt"))
+    new = train(folder / "dataset", tmp_path / "new", settings, LOCAL)
+    assert topics_of(new, "bank") == ["river", "money"] and len(new.senses("metala")) == 1
+    assert new.broader("metalj")[0][0] == "element"
+    np.testing.assert_allclose(new.get_vector("absent", norm=True), 17**-0.5, rtol=1e-4)
+
+
+def test_going_on_keeps_senses_kinds_and_absent_words(model, folder):
+    more = [*topic_lines(200, topics=["music", "ocean"]), *["bank musica"] * 40]
+    new = wordgauss.fit(more, init_from=folder / "model", subsample=0, threads=1)
+    assert topics_of(new, "bank") == ["river", "money"]
+    assert new.sense_in("bank", "moneyk moneyl bank moneyj").neighbors[0][0][:5] == "money"
+    assert new.broader("metalj")[0][0] == "element"
+    assert new.most_similar("oceanaa", infer=True)[0][0].startswith("ocean")
+    for before, after in zip(model.density("metalj"), new.density("metalj"), strict=True):
+        np.testing.assert_array_equal(before, after)
+
+
+def test_learned_breadth_without_subwords_is_the_table_as_trained(dataset, tmp_path):
+    settings = TrainSettings(dim=13, epochs=2, breadth="learned", subwords=False)
+    assert train(dataset, tmp_path, settings, LOCAL).to_arrow().num_columns == 5
+    with pytest.raises(WordgaussError, match="one sense"):
+        wordgauss.load(tmp_path).most_ambiguous()
+
+
+def test_a_released_folder_is_up_to_date_unless_a_new_step_is_asked_for(cli, refusal, tmp_path):
+    stored = ROOT / "tests" / "stored" / "version-1"
+    shutil.copytree(stored / "word2gm", tmp_path / "model")
+    options = "--model=word2gm", "--covariance=diagonal", "--dim=3", "--separate-contexts"
+    command = "train", stored / "dataset", "--out", tmp_path / "model", *options
+    cli(*command)
+    assert (tmp_path / "model" / "model.json").read_bytes() == (
+        stored / "word2gm" / "model.json"
+    ).read_bytes()
+    assert "made differently" in refusal(*command, "--epochs", 5, "--subwords")
