@@ -85,7 +85,7 @@ class Kinds:
         scores[(self._singulars[rows] != rows) | (rows == single)] = -np.inf
         gaps = self._log_breadths[rows] - self._log_breadths[row]
         scores[gaps <= 0 if broader else gaps >= 0] = -np.inf
-        words, kept = self._vocabulary.words, []
+        words, kept = self._vocabulary.words, list[int]()
         for at in top(scores, len(scores)):
             if len(kept) >= topn or scores[at] == -np.inf:
                 break
