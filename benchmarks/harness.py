@@ -22,12 +22,14 @@ from wordgauss.formats.model_files import embedding_table
 from wordgauss.formats.storage import Location
 from wordgauss.training import check, train
 from wordgauss.training.job import plan_for
+from wordgauss.training.models.gaussian.defaults import UNFINISHED
 from wordgauss.training.plan import Plan
 
 THREADS = 2
 PREPARE = ("--window", 5, "--min-count", 5, "--subsample", 1e-4, "--negatives", 5)
 ON_CPUS = ("--threads", THREADS, "--device", "cpu")
 TRAIN = ("--dim", 50, "--epochs", 5, *ON_CPUS)
+AS_TRAINED = ("--breadth", "learned", "--no-subwords")
 WORDGAUSS = (sys.executable, "-m", "wordgauss")
 
 
@@ -68,6 +70,12 @@ def command(*arguments: Any, program: Sequence[str] = WORDGAUSS) -> Cost:
     if process.returncode:
         raise SystemExit(f"wordgauss {arguments[0]} failed")
     return Cost(time.perf_counter() - started, peak / 1e9)
+
+
+def _settings(finished: bool = False, **options: Any) -> wordgauss.TrainSettings:
+    """Most suites study training itself, and so leave out the steps that follow it."""
+    is_plain = not finished and options.get("model") not in ("lsa", "nnlm")
+    return wordgauss.TrainSettings(**(UNFINISHED if is_plain else {}) | options)
 
 
 @dataclass
@@ -124,7 +132,7 @@ class Bench:
         """In this process for one worker, and on Ray for more."""
         engine: Any = "local" if workers == 1 else "ray"
         runtime = wordgauss.Runtime(engine=engine, workers=workers, threads=threads, device="cpu")
-        settings = wordgauss.TrainSettings(**options)
+        settings = _settings(**options)
         key = workers, threads, check(settings, runtime, Dataset.open(self.dataset))
         if key not in self._models:
             out = self.fresh(f"model-{len(self._models)}")
@@ -134,7 +142,7 @@ class Bench:
     def plan(self, name: str, **options: Any) -> Plan:
         """For a suite that runs the training loop in its own way."""
         dataset, runtime = Dataset.open(self.dataset), wordgauss.Runtime(device="cpu")
-        settings = wordgauss.TrainSettings(**options)
+        settings = _settings(**options)
         return plan_for(dataset, Location.of(self.fresh(name)), settings, runtime)
 
     def figures(self, model: wordgauss.Model, kind: str) -> list[dict[str, Any]]:

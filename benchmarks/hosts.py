@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyspark
-from harness import PREPARE, WORDGAUSS, Bench, header, row
+from harness import AS_TRAINED, PREPARE, WORDGAUSS, Bench, header, row
 from network import Host, Network
 
 import wordgauss
@@ -68,7 +68,13 @@ def apart(bench: Bench) -> None:
         for seed in range(3):
             options = "--address", f"{head.address}:6379", "--workers", 2, "--seed", seed
             head.run(
-                *WORDGAUSS, "train", "s3://words/data", "--out", f"s3://words/{seed}", *options
+                *WORDGAUSS,
+                "train",
+                "s3://words/data",
+                "--out",
+                f"s3://words/{seed}",
+                *options,
+                *AS_TRAINED,
             )
             folder = bench.fresh("from-hosts")
             head.copy(f"s3://words/{seed}/embeddings.arrow", folder / "embeddings.arrow")

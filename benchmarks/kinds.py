@@ -32,8 +32,8 @@ def _kinds(model: wordgauss.Model, pairs: WordList) -> dict[str, set[str]]:
 def entailment(bench: Bench) -> None:
     whole = read_list(next((bench.lists / "entailment").glob("*.tsv")))
     models = {
-        "learned variances": bench.trained(breadth="learned", subwords=False),
-        "the default": bench.trained(),
+        "learned variances": bench.trained(),
+        "the default": bench.trained(finished=True),
     }
     figures = "average_precision", "direction", "direction_by_frequency"
     header(

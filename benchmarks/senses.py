@@ -8,7 +8,7 @@ import string
 from typing import NamedTuple
 
 import numpy as np
-from harness import PREPARE, TRAIN, Bench, command, header, row
+from harness import AS_TRAINED, PREPARE, TRAIN, Bench, command, header, row
 from scipy.stats import mannwhitneyu, pearsonr
 
 import wordgauss
@@ -75,7 +75,7 @@ def _separation(model: wordgauss.Model, pairs: list[Pair]) -> float:
 
 
 def merged_pairs(bench: Bench, seed: int = 0) -> None:
-    plain, folder = bench.trained(subwords=False, breadth="learned"), bench.fresh("merged")
+    plain, folder = bench.trained(), bench.fresh("merged")
     pairs = _pairs(plain, seed)
     tokens = {word: pair.token for pair in pairs for word in pair.words}
     sentences: dict[str, list[str]] = {word: [] for word in tokens}
@@ -94,7 +94,7 @@ def merged_pairs(bench: Bench, seed: int = 0) -> None:
     for flags in (
         ("--energy", "el"),
         ("--energy", "l2"),
-        ("--breadth", "learned", "--no-subwords"),
+        AS_TRAINED,
     ):
         out = bench.fresh("run")
         command("train", folder / "dataset", "--out", out, *TRAIN, "--model", "word2gm", *flags)
@@ -115,7 +115,7 @@ def merged_pairs(bench: Bench, seed: int = 0) -> None:
 
 
 def real_words(bench: Bench) -> None:
-    models = {"word2gauss": bench.trained(), "word2gm": bench.trained(model="word2gm")}
+    models = {name: bench.trained(model=name, finished=True) for name in ("word2gauss", "word2gm")}
     header("model", "mean score", "SCWS", "SCWS in context", "of 5,000 frequent words, % ambiguous")
     for name, model in models.items():
         [scws] = bench.figures(model, "context")

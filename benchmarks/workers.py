@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from harness import Bench, command, header, row
+from harness import AS_TRAINED, Bench, command, header, row
 
 import wordgauss
 from wordgauss.training.loop import run_worker
@@ -71,7 +71,8 @@ def speed(bench: Bench, epochs: int = 5, runs: int = 3) -> None:
     def seconds(workers: int, epochs: int, seed: int, engine: str = "ray", name: str = "a") -> Any:
         out = bench.fresh(name)
         shape = "--workers", workers, "--threads", 1, "--engine", engine, "--device", "cpu"
-        command("train", bench.dataset, "--out", out, *shape, "--epochs", epochs, "--seed", seed)
+        options = *shape, *AS_TRAINED, "--epochs", epochs, "--seed", seed
+        command("train", bench.dataset, "--out", out, *options)
         return wordgauss.load(out).record["train_seconds"]
 
     def side_by_side(epochs: int, seed: int) -> Any:

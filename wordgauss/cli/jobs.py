@@ -29,7 +29,7 @@ class Output:
     config: str | None = None
     """A TOML file of options. Flags win over it."""
     preset: str | None = None
-    """A named set of options: entailment."""
+    """A named set of options: entailment, which is now what the defaults give."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,9 +6,9 @@ from cyclopts import Parameter, validators
 
 from wordgauss.cli.printing import as_objects, show, show_json, show_ranking
 from wordgauss.energies import run_energy_file
-from wordgauss.errors import WordgaussError
+from wordgauss.errors import UnknownWordError, WordgaussError
 from wordgauss.formats.storage import Location
-from wordgauss.query.model import Sense, load
+from wordgauss.query.model import Model, load
 from wordgauss.text.readers import read_lines
 
 ModelPath = Annotated[
@@ -53,6 +53,11 @@ def neighbors(
     if energy_file:
         run_energy_file(energy_file)
     loaded = load(model)
+    if not infer and loaded.has_subwords:
+        try:
+            list(map(loaded.vocabulary.row, words))
+        except UnknownWordError as error:
+            raise WordgaussError(f"{error} (--infer guesses it from its spelling)") from None
     if len(words) == 1 and file is None:
         show_ranking(loaded.most_similar(words[0], None, topn, restrict_vocab, metric, infer), json)
         return
@@ -97,9 +102,18 @@ def entails(model: ModelPath, first: Word, second: Word, /, *, json: Json = Fals
         show(verdict)
 
 
-def _sense_line(word: str, sense: Sense) -> str:
-    near = ", ".join(other for other, _ in sense.neighbors)
-    return f"{word}#{sense.component}  weight {sense.weight:.2f}  {near}"
+def _show_most_ambiguous(model: Model, count: int, json: bool) -> None:
+    ranking = model.most_ambiguous(count)
+    if json:
+        show_json(as_objects(ranking))
+        return
+    for word, score in ranking:
+        # A word's own forms are near all of its senses.
+        lists = (
+            [near for near, _ in sense.neighbors if word[:4] not in near]
+            for sense in model.senses(word, 30)
+        )
+        show(word, f"{score:.2f}", " | ".join(", ".join(near[:4]) for near in lists))
 
 
 def senses(
@@ -121,21 +135,25 @@ def senses(
     if word is None:
         if sentence is not None:
             raise WordgaussError("--sentence needs a word")
-        ranking = loaded.most_ambiguous(topn or 20)
-        if json:
-            show_json(as_objects(ranking))
-        for one, score in () if json else ranking:
-            meanings = (", ".join(dict(sense.neighbors)) for sense in loaded.senses(one, 4))
-            show(one, f"{score:.2f}", " | ".join(meanings))
+        _show_most_ambiguous(loaded, topn or 20, json)
         return
-    count = topn or 8
-    found = (
-        loaded.senses(word, count) if sentence is None else [loaded.sense_in(word, sentence, count)]
-    )
+    found, chance = loaded.senses(word, topn or 8), {}
+    if sentence is not None:
+        found = [loaded.sense_in(word, sentence, topn or 8)]
+        order = [sense.component for sense in loaded.senses(word, 0)]
+        chance["probability"] = loaded.sense_probabilities(word, sentence)[
+            order.index(found[0].component)
+        ]
     if json:
-        show_json([sense._asdict() | {"neighbors": as_objects(sense.neighbors)} for sense in found])
-    for sense in () if json else found:
-        show(_sense_line(word, sense))
+        show_json(
+            [one._asdict() | {"neighbors": as_objects(one.neighbors)} | chance for one in found]
+        )
+        return
+    for component, weight, _, near in found:
+        figures = "  ".join(
+            f"{name} {value:.2f}" for name, value in {"weight": weight, **chance}.items()
+        )
+        show(f"{word}#{component}  {figures}  {', '.join(other for other, _ in near)}")
 
 
 def predict(model: ModelPath, text: str, /, *, topn: Count = 10, json: Json = False) -> None:

@@ -19,6 +19,7 @@ from wordgauss.formats.storage import Location
 from wordgauss.formats.summary import dataset_summary, model_summary, settings_line
 from wordgauss.query.model import Model, load
 from wordgauss.settings import PrepareSettings
+from wordgauss.settings.preparing import FormatName
 
 Overwrite = Annotated[
     bool, Parameter(help="Replace a file that holds something else.", negative=())
@@ -104,6 +105,7 @@ def tag(
     /,
     *words: Word,
     out: str,
+    format: FormatName | None = None,
     text_column: str | None = None,
     encoding: str = "utf-8",
     overwrite: Overwrite = False,
@@ -113,12 +115,13 @@ def tag(
     Args:
         corpus: A file of text, in any format that prepare reads.
         out: A .parquet or a .jsonl file.
+        format: The format of the file. Default: told from its name.
         text_column: The column or key that holds the text.
         encoding: The encoding of the file.
     """
     from wordgauss.exports.tags import write_tags
 
-    reading = PrepareSettings(text_column=text_column, encoding=encoding)
+    reading = PrepareSettings(format=format, text_column=text_column, encoding=encoding)
     count = write_tags(
         load(model), Location.of(corpus), words, Location.of(out), reading, overwrite
     )

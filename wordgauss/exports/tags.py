@@ -78,6 +78,7 @@ def write_tags(
         raise WordgaussError(f"--out must end in .parquet or .jsonl, not {out.name}")
     if not corpus.exists() or corpus.is_folder():
         raise WordgaussError(f"{corpus} is not a file")
+    model.sense_chooser.require_mixture()
     is_wanted = np.zeros(len(model) + 1, bool)  # the last is for NO_WORD
     is_wanted[list(map(model.vocabulary.row, words)) or model.sense_chooser.ambiguous_rows()] = True
     if out == corpus:

@@ -7,7 +7,16 @@ from wordgauss.query.distributions import unit
 
 REACH = 10  # words on each side
 _COMMON_SHARE = 1e-4  # words more common than this say less about the topic
+_FUNCTION_SHARE, _FUNCTION_WORDS = 6e-4, 130
 _PLACES = np.r_[-REACH:0, 1 : REACH + 1]
+
+
+def are_function_words(counts: np.ndarray) -> np.ndarray:
+    """Words such as "the" and "of", going by their counts alone."""
+    ranks = np.arange(len(counts))
+    return (counts > _FUNCTION_SHARE * counts.sum()) & (
+        ranks < min(_FUNCTION_WORDS, len(counts) // 50)
+    )
 
 
 def windows(ids: np.ndarray, at: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -127,9 +127,13 @@ class KeyedVectors:
         self.unknown_among([])
         return Inference(self._table, self.distributions, self.vocabulary)
 
+    @property
+    def has_subwords(self) -> bool:
+        return SPELLING in self._table.column_names
+
     def unknown_among(self, words: Iterable[str]) -> list[str]:
         """The words that must be inferred. A model that cannot infer says so."""
-        if SPELLING not in self._table.column_names:
+        if not self.has_subwords:
             raise WordgaussError(
                 "this model has no subwords, so it cannot infer words; "
                 "train word2gauss or word2gm with --subwords"

@@ -38,7 +38,7 @@ Relation = Literal["same", "narrower", "broader", "related", "unrelated"]
 
 RELATED_SHARE = 0.1  # two words are related if one is in this nearest share of the other's words
 KINDS_BELIEVED = 20  # a word is a kind of this many of its broader words
-_FUNCTION_SHARE, _SELDOM_SHARE, _FEW_WORDS = 4e-4, 1e-5, 5000
+_SELDOM_SHARE = 1e-5
 _COMMON_SHARE = 1e-4  # words more common than this say less about a sentence's sense
 
 
@@ -213,18 +213,15 @@ class Model(KeyedVectors):
         return gaps * (self.distributions.components > 1)
 
     def ambiguity(self, word: str) -> float:
-        """How unlike the word's senses are: about 0 for one meaning. It needs a word2gm model."""
+        """How unlike a word's uses are, from 0 to 2. Only a word2gm model gives more than 0."""
         row = self.vocabulary.row(word)
         return float(self._ambiguities(slice(row, row + 1))[0])
 
     def most_ambiguous(self, topn: int = 10, restrict_vocab: int | None = None) -> Ranking:
         """The words with the most unlike senses, less function words and those seen too seldom."""
         limit, rows = self._limit(restrict_vocab), self.sense_chooser.ambiguous_rows()
-        rows = rows[rows < limit]
-        shares = self.vocabulary.counts[rows] / self._tokens
-        rows = rows[
-            ((shares < _FUNCTION_SHARE) | (len(self) < _FEW_WORDS)) & (shares > _SELDOM_SHARE)
-        ]
+        is_frequent = self.vocabulary.counts[rows] > _SELDOM_SHARE * self._tokens
+        rows = rows[(rows < limit) & is_frequent]
         scores = self._ambiguities(slice(limit))[rows]
         best = top(scores, topn)
         return self._ranking(rows[best], scores[best], [], topn)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.findings import CUES, NO_SENSE, classifier_of
-from wordgauss.query.cues import REACH, Cues, windows
+from wordgauss.query.cues import REACH, Cues, are_function_words, windows
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary
 
@@ -34,10 +34,15 @@ class SenseChooser:
         """For each component, whether it is more than a copy of another."""
         return self._table.weights[rows] > (2 * NO_SENSE if self.is_counted else -1)
 
-    def ambiguous_rows(self) -> np.ndarray:
+    def require_mixture(self) -> None:
         if self._table.components == 1:
             raise WordgaussError("this model gives each word one sense; train with --model word2gm")
-        return np.flatnonzero(self.are_senses(slice(None)).sum(1) > 1)
+
+    def ambiguous_rows(self) -> np.ndarray:
+        """The words with several senses, less those such as "the", which only have many uses."""
+        self.require_mixture()
+        is_ambiguous = self.are_senses(slice(None)).sum(1) > 1
+        return np.flatnonzero(is_ambiguous & ~are_function_words(self._vocabulary.counts))
 
     def windows_in(self, row: int, ids: np.ndarray) -> np.ndarray:
         """The word's surroundings in one sentence. If it is absent, the most telling words."""

@@ -49,7 +49,7 @@ class TrainSettings:
     variance_range: float | None = None
     """Variances stay within this factor of their start."""
     breadth: Literal["learned", "information"] | None = None
-    """Variances from the text (information, the default but for l2 and w2), or the energy's own."""
+    """information: variances from the text; usually the default. learned: the energy's own."""
     refine: bool | None = None
     """Correct the means and senses against the text. Default: on, unless --breadth learned."""
     subwords: bool | None = None

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
 from wordgauss.formats.dataset import NO_WORD, Dataset, Shard, flat_ids, read_shard
+from wordgauss.query.cues import are_function_words
 
 
 class Pattern(NamedTuple):
@@ -34,7 +35,6 @@ PATTERNS = (
 )
 SURE_COSINE = 0.55  # a less related pair is probably an accident of the sentence
 SINGULAR_KIND = 0.4  # a word that is no plural is often an adjective before the kind
-FUNCTION_SHARE, FUNCTION_WORDS = 6e-4, 130  # a word above this share and rank names no kind
 
 
 def _matches(shard: pa.Table, spelled: list[tuple[Pattern, list[int]]], size: int) -> coo_array:
@@ -90,8 +90,7 @@ def believable(
     """The counts, less the accidents, and with each plural's given to its singular."""
     pairs = counted.tocoo()
     kinds, examples = pairs.coords
-    is_noun = counts < FUNCTION_SHARE * counts.sum()
-    is_noun[min(FUNCTION_WORDS, len(counts) // 50) :] = True
+    is_noun = ~are_function_words(counts)
     cosines = np.concatenate(
         [
             np.vecdot(directions[kinds[block]], directions[examples[block]])
