@@ -7,7 +7,7 @@ from dataclasses import fields
 from support import ROOT, WORDGAUSS, run
 
 from wordgauss import PrepareSettings, Runtime, TrainSettings
-from wordgauss.cli.app import build_app
+from wordgauss.cli.app import build_app, with_standard_input
 from wordgauss.settings import Grid, flag
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,19 +26,22 @@ def commands(code):
     ]
 
 
-def test_the_demo_and_then_the_guide_run(cli, tmp_path, monkeypatch):
+def test_the_demo_and_then_the_guides_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     neighbours = dict(
         line.split(maxsplit=1) for line in run(*WORDGAUSS, "demo", timeout=600).stdout.splitlines()
     )
     assert {"two", "four", "five", "six"} & set(neighbours["three"].split(", "))
-    for language, code in examples(ROOT / "docs" / "guide.md"):
-        if language == "python":
-            exec(code, {})
-        else:
-            for command in commands(code):
-                cli(*command)
-    assert (tmp_path / "words.html").exists() and (tmp_path / "larger" / "model.json").exists()
+    for page in ("guide.md", "queries.md"):
+        names = {}
+        for language, code in examples(ROOT / "docs" / page):
+            if language == "python":
+                exec(code, names)
+            else:
+                for command in commands(code):
+                    cli(*command)
+    for made in ("larger/model.json", "tags.parquet", "words.html", "explore.html"):
+        assert (tmp_path / made).exists()
 
 
 def test_every_documented_command_parses():
@@ -51,7 +54,7 @@ def test_every_documented_command_parses():
     ]
     assert len(found) > 15
     for command in found:
-        build_app().parse_args(command, exit_on_error=False)
+        build_app().parse_args(with_standard_input(command), exit_on_error=False)
 
 
 def test_the_reference_names_every_command_and_option():
@@ -65,7 +68,27 @@ def test_the_reference_names_every_command_and_option():
         assert re.search(f"`{name}[` ]", text), name
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(page, link):
+    file, _, anchor = link.partition("#")
+    target = page.parent / file if file else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    broken = [
+        f"{page.name}: {link}"
+        for page in PAGES
+        for link in re.findall(r"\]\(([^):]+)\)", page.read_text("utf-8"))
+        if not leads_somewhere(page, link)
+    ]
+    assert not broken, broken
+
+
+def test_the_readme_links_to_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []

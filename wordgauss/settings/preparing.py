@@ -55,7 +55,7 @@ class PrepareSettings:
     skip_undecodable: bool = False
     """Skip and count lines that do not decode, instead of stopping."""
     text_column: str | None = None
-    """The column or key that holds the text in JSON Lines, CSV and Parquet files."""
+    """The column or key that holds the text in JSON, CSV, TSV, Parquet and Arrow, in any case."""
     seed: int = 0
     """The seed of every random choice."""
 
