@@ -182,3 +182,14 @@ def test_two_words_train_and_infer_in_any_shape(options):
     model = wordgauss.fit(["a b"] * 3, min_count=1, epochs=1, **options)
     assert [part.shape for part in model.infer("ab")] == [part.shape for part in model.density("a")]
     assert np.isfinite(model.similarity("a", "ab", infer=True))
+
+
+def test_several_words_get_their_average_and_a_hint_without_infer():
+    model = fitted([" ".join(line) for line in sentences()])
+    phrase, centre = f"{STEMS[0].upper()} {STEMS[1]}", model.get_normed_vectors().mean(0)
+    parts = unit(unit(model[STEMS[:2]]) - centre)
+    np.testing.assert_allclose(
+        unit(model.infer(phrase).means[0]), unit(centre + parts.mean(0)), atol=1e-5
+    )
+    with pytest.raises(UnknownWordError, match="several words.*--phrases"):
+        model.density(phrase)

@@ -95,17 +95,19 @@ class Inference:
         """A string of several words gets their average."""
         parts = []
         for string, name in zip(typed, self._vocabulary.normalised(typed), strict=True):
-            words, indices, _ = ([name], [0], 1) if name else self._vocabulary.tokens([string])
-            parts.append([str(words[index]) for index in indices])
+            if name and " " not in name:
+                parts.append([name])
+            else:
+                words, indices, _ = self._vocabulary.tokens([string])
+                parts.append(words.take(indices).to_pylist())
         known = self._vocabulary.rows
         unknown = list({word for words in parts for word in words if word not in known})
         guessed = dict(zip(unknown, self._estimates(unknown), strict=True))
         estimates = np.zeros((len(typed), self._table.dim))
         for estimate, words in zip(estimates, parts, strict=True):
-            for word in words:
-                estimate += (self._centred[known[word]] if word in known else guessed[word]) / len(
-                    words
-                )
+            if words:
+                each = [self._centred[known[w]] if w in known else guessed[w] for w in words]
+                estimate += np.mean(each, axis=0)
         doubts = HALF_SURE / (HALF_SURE + np.vecdot(estimates, estimates))
         variances = self._usual_breadth + doubts * self._length**2 / self._table.dim
         shape, count = self._table.covariances.shape[2:], self._table.components

@@ -109,6 +109,9 @@ class Vocabulary:
             if is_changed and self._row_of(cut) is not None:
                 remedy = "--keep-symbols or --tokenizer whitespace keeps them in a new dataset"
                 raise UnknownWordError(word, [cut], f"{cut!r} is, without its symbols; {remedy}")
+            is_cut = self.rules.tokenizer != "none" and self._metadata.get("model") != "vectors"
+            if " " in cut and is_cut and not self.rules.phrases:
+                raise UnknownWordError(word, [], "it is several words, which only --phrases joins")
             near = difflib.get_close_matches(
                 word.lower()[:200], self.words[:_SUGGESTED_FROM], 3, 0.7
             )

@@ -71,7 +71,9 @@ def count_patterns(dataset: Dataset, words: pa.Array, pool: Executor) -> csr_arr
     """[kinds, examples]: how often the text puts two words so."""
     size, spelled = len(words), []
     for pattern in PATTERNS:
-        for text in {tuple(pattern.text.split()), (pattern.text,)}:  # it may be a phrase
+        for text in dict.fromkeys(
+            [tuple(pattern.text.split()), (pattern.text,)]
+        ):  # it may be a phrase
             ids = [pc.index(words, word).as_py() for word in text]
             if NO_WORD not in ids:
                 spelled.append((pattern, ids))
