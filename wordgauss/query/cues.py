@@ -19,6 +19,10 @@ def are_function_words(counts: np.ndarray) -> np.ndarray:
     )
 
 
+def importance_of(counts: np.ndarray, total: int) -> np.ndarray:
+    return 1 / (1 + counts / (_COMMON_SHARE * total))
+
+
 def windows(ids: np.ndarray, at: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """[n, 2 REACH]: the words around the places `at`, within their lines."""
     places = at[:, None] + _PLACES
@@ -31,9 +35,7 @@ class Cues:
     def __init__(self, directions: np.ndarray, counts: np.ndarray) -> None:
         # The last row serves NO_WORD.
         self._vectors = np.pad(unit(directions - directions.mean(0)), ((0, 1), (0, 0)))
-        self._importance = np.append(1 / (1 + counts / (_COMMON_SHARE * counts.sum())), 0).astype(
-            np.float32
-        )
+        self._importance = np.append(importance_of(counts, counts.sum()), 0).astype(np.float32)
 
     def importance(self, around: np.ndarray) -> np.ndarray:
         return self._importance[around]

@@ -13,12 +13,19 @@ from wordgauss.formats.model_files import column_array
 Rows = np.ndarray | slice | int
 RELATED_WORDS = 100
 _BLOCK_FLOATS = 2**18
+_BLOCK_PAIRS = 2**14
 _TOP_BLOCK = 1024
 _RESCORED = 64  # beyond those asked for, so that float32 rounding cannot change the answer
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+
+
+def paired_cosines(directions: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between the unit `directions` at each pair of rows, a block at a time."""
+    blocks = np.array_split(np.arange(len(first)), 1 + len(first) // _BLOCK_PAIRS)
+    return np.concatenate([np.vecdot(directions[first[b]], directions[second[b]]) for b in blocks])
 
 
 def top(scores: np.ndarray, count: int) -> np.ndarray:

@@ -62,12 +62,8 @@ class Inference:
         known = self._vocabulary.rows
         edits = self._edits(word) if len(word) in TYPO_LENGTHS else ()
         rows = np.array(sorted({known[edit] for edit in edits if edit in known}), np.int64)
-        odds = self._vocabulary.counts[rows] / (OFTEN_MISTYPED * self._vocabulary_tokens)
+        odds = self._vocabulary.counts[rows] / (OFTEN_MISTYPED * self._vocabulary.total_count)
         return odds / (1 + odds.sum()) @ self._centred[rows]
-
-    @cached_property
-    def _vocabulary_tokens(self) -> int:
-        return int(self._vocabulary.counts.sum())
 
     def _estimates(self, words: Sequence[str]) -> np.ndarray:
         """Centred directions. The less is known of a word, the shorter its estimate."""

@@ -27,6 +27,10 @@ class Vocabulary:
         self._lookups = 0
 
     @cached_property
+    def total_count(self) -> int:
+        return int(self.counts.sum())
+
+    @cached_property
     def words(self) -> list[str]:
         return self._column.to_numpy().tolist()
 

@@ -12,6 +12,7 @@ from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.findings import AMBIGUITY, EXAMPLES
 from wordgauss.query import many
+from wordgauss.query.cues import importance_of
 from wordgauss.query.distributions import top, unit
 from wordgauss.query.keyed_vectors import KeyedVectors, Ranking
 from wordgauss.query.senses import SenseChooser
@@ -25,7 +26,6 @@ Relation = Literal["same", "narrower", "broader", "related", "unrelated"]
 RELATED_SHARE = 0.1  # two words are related if one is in this nearest share of the other's words
 KINDS_BELIEVED = 20  # a word is a kind of this many of its broader words
 _SELDOM_SHARE = 1e-5  # a rarer word's senses are too uncertain to top a list
-_COMMON_SHARE = 1e-4  # words more common than this say less about a sentence's sense
 
 
 class Sense(NamedTuple):
@@ -128,13 +128,17 @@ class Meanings(KeyedVectors):
         rows = np.array(list(map(self.vocabulary.row, _listed(words))), np.int64)
         return self._as_table(self._related(rows, broader, topn, self._limit(restrict_vocab)))
 
+    def _kinds_of(self, word: str, broader: bool, topn: int) -> Ranking:
+        [(_, rows, scores)] = self._related(self._rows(word)[0], broader, topn, len(self))
+        return self._ranking(rows, scores, [], topn)
+
     def broader(self, word: str, topn: int = 10) -> Ranking:
         """What the word is a kind of, the likeliest first."""
-        return list(zip(*list(self.kinds(word, True, topn).to_pydict().values())[1:], strict=True))
+        return self._kinds_of(word, True, topn)
 
     def narrower(self, word: str, topn: int = 10) -> Ranking:
         """The kinds of the word, the likeliest first."""
-        return list(zip(*list(self.kinds(word, False, topn).to_pydict().values())[1:], strict=True))
+        return self._kinds_of(word, False, topn)
 
     def relation(self, first: str, second: str) -> Relation:
         """What `first` is to `second`."""
@@ -187,7 +191,7 @@ class Meanings(KeyedVectors):
     def most_ambiguous(self, topn: int = 10, restrict_vocab: int | None = None) -> Ranking:
         """The words with the most unlike senses, less function words and those seen too seldom."""
         limit, rows = self._limit(restrict_vocab), self.sense_chooser.ambiguous_rows()
-        is_frequent = self.vocabulary.counts[rows] > _SELDOM_SHARE * self._tokens
+        is_frequent = self.vocabulary.counts[rows] > _SELDOM_SHARE * self.vocabulary.total_count
         rows = rows[(rows < limit) & is_frequent]
         scores = self._ambiguities(slice(limit))[rows]
         best = top(scores, topn)
@@ -203,12 +207,8 @@ class Meanings(KeyedVectors):
         """Each component's cosine with the words at the rows `context`; rare ones count most."""
         table, counts = self.distributions, self.vocabulary.counts
         context = context[(context != NO_WORD) & (context != row)]
-        importance = 1 / (1 + counts[context] / (_COMMON_SHARE * self._tokens))
+        importance = importance_of(counts[context], self.vocabulary.total_count)
         return unit(table.means[row]) @ unit(importance @ unit(table.centres(context)))
-
-    @cached_property
-    def _tokens(self) -> int:
-        return int(self.vocabulary.counts.sum())
 
     def sense_in(self, word: str, sentence: str, topn: int = 10) -> Sense:
         """The sense of `word` that `sentence` uses."""

@@ -11,11 +11,12 @@ from itertools import chain, compress, count
 import numpy as np
 from scipy.sparse import csr_array
 
+from wordgauss.query.distributions import paired_cosines
+
 LONGEST_AFFIX, SHORTEST_STEM = 7, 3
 DOUBT = 5  # every rule is judged as if it also linked this many unrelated pairs
 LEAST_PAIRS, LEAST_COSINE, SURE_COSINE = 3, 0.1, 0.4
 STRETCH = 2.0  # averaging with relatives would otherwise blur what tells their forms apart
-_BLOCK_PAIRS = 2**14
 
 
 Rule = tuple[str, str, str]  # a prefix, or a stem's last letter and the suffix in its place
@@ -37,10 +38,7 @@ class Affixes:
         }  # the most frequent wins
         numbers: dict[Rule, int] = defaultdict(count().__next__)
         words, stems, rules = self._linked(vocabulary, numbers.__getitem__)
-        cosines = np.empty(len(words), np.float32)
-        for start in range(0, len(words), _BLOCK_PAIRS):
-            block = slice(start, start + _BLOCK_PAIRS)
-            cosines[block] = np.vecdot(directions[words[block]], directions[stems[block]])
+        cosines = paired_cosines(directions, words, stems)
         pairs = np.bincount(rules)
         agreement = np.bincount(rules, cosines) / (pairs + DOUBT)
         is_trusted = (agreement > LEAST_COSINE) & (pairs >= LEAST_PAIRS)

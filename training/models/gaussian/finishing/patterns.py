@@ -10,6 +10,7 @@ from scipy.sparse import coo_array, csr_array
 
 from wordgauss.formats.dataset import NO_WORD, Dataset, Shard, flat_ids, read_shard
 from wordgauss.query.cues import are_function_words
+from wordgauss.query.distributions import paired_cosines
 
 
 class Pattern(NamedTuple):
@@ -93,12 +94,7 @@ def believable(
     pairs = counted.tocoo()
     kinds, examples = pairs.coords
     is_noun = ~are_function_words(counts)
-    cosines = np.concatenate(
-        [
-            np.vecdot(directions[kinds[block]], directions[examples[block]])
-            for block in np.array_split(np.arange(len(kinds)), 1 + len(kinds) // 2**14)
-        ]
-    )
+    cosines = paired_cosines(directions, kinds, examples)
     weights = pairs.data * (cosines / SURE_COSINE).clip(0, 1) ** 2
     weights *= np.where(singulars[kinds] == kinds, SINGULAR_KIND, 1)
     kept = (
