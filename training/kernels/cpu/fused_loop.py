@@ -22,7 +22,7 @@ from wordgauss.training.kernels.terms import fused_form, with_names
 Pointer = Any
 f32 = np.float32
 HEADS = 1 + CONTEXTS
-AHEAD = 2  # records between a row's prefetch and its use
+FIRST_CACHE = 2**13  # floats
 RATIOS_PER_LOG = 8 * LANES  # dimensions; the variance limits keep such a product within float32
 
 
@@ -41,7 +41,9 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
     SLOTS, SOURCES = round_up(USED, LANES), 2 * K if MEETS_ITSELF else K
     # A burst of prefetches for wide rows would stall, so they are spread among the arithmetic.
     SPREADS_FETCH = layout.is_wide and not DIAGONAL
+    AHEAD = 2 if 4 * USED * ROW < FIRST_CACHE else 1  # records between a prefetch and its use
     COMPONENTS, PAIRS = K * SLOTS, SOURCES * K * SLOTS
+    WHOLE_LINES = SPAN // CACHE_LINE * CACHE_LINE
     OWN_LOGARITHM = MEETS_ITSELF and not IS_LINEAR
     IN_FIRST_SUM = K * COMPONENTS if OWN_LOGARITHM else PAIRS
 
@@ -57,6 +59,32 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
         return load(values, (source - K) * SLOTS + first)
 
     @inlined
+    def read(mean: Pointer, k: int) -> Any:
+        """A mean is padded only to half a line."""
+        return simd.load_line(mean, k) if k < WHOLE_LINES else simd.load_half_line(mean, k)
+
+    @inlined
+    def write(mean: Pointer, k: int, line: Any) -> None:
+        if k < WHOLE_LINES:
+            simd.store_line(mean, k, line)
+        else:
+            simd.store_half_line(mean, k, line)
+
+    @inlined
+    def distances(
+        table: Pointer, rows: Pointer, coming: Pointer, s: int, b: int, squares: Pointer
+    ) -> None:
+        for slot in range(1, USED):
+            source, target = source_of(table, rows, slot, s), at(table, rows[slot] + b * WIDTH)
+            sums = simd.zero_line()
+            for k in range(0, SPAN, CACHE_LINE):
+                if SPREADS_FETCH and s == 0:
+                    simd.prefetch(table, coming[slot] + b * WIDTH + k)
+                gap = read(source, k) - read(target, k)
+                sums += gap * gap
+            squares[slot] = total(sums)
+
+    @inlined
     def measure_spherical(
         table: Pointer,
         rows: Pointer,
@@ -67,20 +95,11 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
     ) -> None:
         """Fill `pairs` with each pair's energy, and `slopes` with its three derivatives."""
         for b in range(K):
-            variances[b * SLOTS] = table[rows[0] + b * WIDTH + VARIANCE]
-        for slot in range(1, USED):
-            for b in range(K):
-                target = at(table, rows[slot] + b * WIDTH)
-                variances[b * SLOTS + slot] = target[VARIANCE]
-                for s in range(SOURCES):
-                    source, squares = source_of(table, rows, slot, s), splat(0)
-                    if s != K + b:
-                        for k in range(0, SPAN, LANES):
-                            if SPREADS_FETCH and s == 0 and k % CACHE_LINE == 0:
-                                simd.prefetch(table, coming[slot] + b * WIDTH + k)
-                            gap = load(source, k) - load(target, k)
-                            squares += gap * gap
-                    pairs[(s * K + b) * SLOTS + slot] = total(squares)
+            for slot in range(USED):
+                variances[b * SLOTS + slot] = table[rows[slot] + b * WIDTH + VARIANCE]
+            for s in range(SOURCES):
+                if s != K + b:
+                    distances(table, rows, coming, s, b, at(pairs, (s * K + b) * SLOTS))
         for s in range(SOURCES):
             for b in range(K):
                 for first in range(0, SLOTS, LANES):
@@ -246,11 +265,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                     widen *= load(target, VARIANCE + k)
                     store(out, VARIANCE + k, widen)
                     variance_squares += widen * widen
-            if DIAGONAL or IS_MIXTURE:
-                out[MEAN_SQUARES] = total(mean_squares)
-            else:  # one source, so the length follows from the distance
-                push_size = f32(2) * forces[slot] * slopes[slot]
-                out[MEAN_SQUARES] = push_size * push_size * slopes[4 * PAIRS + slot]
+            out[MEAN_SQUARES] = total(mean_squares)
             if DIAGONAL:
                 out[VARIANCE_SQUARES] = total(variance_squares)
             by_variance, by_log_weight = f32(0), f32(0)
@@ -271,15 +286,15 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
     def finish_word(word: Pointer, ascent: Pointer) -> None:
         """Bring the word's summed direction into the form that `differentiate` writes."""
         for base in range(0, ROW, WIDTH):
-            mean_squares, variance_squares = splat(0), splat(0)
-            for k in range(base, base + SPAN, LANES):
-                mean_squares += load(ascent, k) * load(ascent, k)
-                if DIAGONAL:
-                    widen = load(ascent, VARIANCE + k) * load(word, VARIANCE + k)
-                    store(ascent, VARIANCE + k, widen)
-                    variance_squares += widen * widen
+            mean_squares, variance_squares = simd.zero_line(), splat(0)
+            for k in range(0, SPAN, CACHE_LINE):
+                mean_squares += read(at(ascent, base), k) * read(at(ascent, base), k)
             ascent[base + MEAN_SQUARES] = total(mean_squares)
             if DIAGONAL:
+                for k in range(base + VARIANCE, base + VARIANCE + SPAN, LANES):
+                    widen = load(ascent, k) * load(word, k)
+                    store(ascent, k, widen)
+                    variance_squares += widen * widen
                 ascent[base + VARIANCE_SQUARES] = total(variance_squares)
             else:
                 ascent[base + VARIANCE] *= word[base + VARIANCE]
@@ -291,6 +306,16 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
         return rate / np.sqrt(summed)
 
     @inlined
+    def mean_step(row: Pointer, squares: float, rate: float) -> float:
+        row[FRESH_SQUARES] += squares
+        return step_size(row, MEAN_SQUARES, squares * f32(1 / DIM), rate)
+
+    @inlined
+    def update_radius(row: Pointer, widen: float, rate: float, bounds: Any) -> None:
+        step = step_size(row, VARIANCE_SQUARES, widen * widen, rate)
+        row[VARIANCE] = min(max(row[VARIANCE] * (f32(1) + step * widen), bounds[0]), bounds[1])
+
+    @inlined
     def update(row: Pointer, ascent: Pointer, weights: Pointer, rates: Any, bounds: Any) -> None:
         """Adagrad on each component's mean, log variances and logit."""
         (mean_rate, variance_rate, weight_rate), (low, high) = rates, bounds
@@ -299,10 +324,9 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             by_all_weights += ascent[b * WIDTH + LOGIT]
         for b in range(K):
             part, slope = at(row, b * WIDTH), at(ascent, b * WIDTH)
-            part[FRESH_SQUARES] += slope[MEAN_SQUARES]
-            step = step_size(part, MEAN_SQUARES, slope[MEAN_SQUARES] * f32(1 / DIM), mean_rate)
-            for k in range(0, SPAN, LANES):
-                store(part, k, load(part, k) + step * load(slope, k))
+            step = mean_step(part, slope[MEAN_SQUARES], mean_rate)
+            for k in range(0, SPAN, CACHE_LINE):
+                write(part, k, read(part, k) + step * read(slope, k))
             if DIAGONAL:
                 squares = slope[VARIANCE_SQUARES] * f32(1 / DIM)
                 step = step_size(part, VARIANCE_SQUARES, squares, variance_rate)
@@ -310,13 +334,31 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                     grown = load(part, k) * (1 + step * load(slope, k))
                     store(part, k, simd.minimum(simd.maximum(grown, low), high))
             else:
-                widen = slope[VARIANCE]
-                step = step_size(part, VARIANCE_SQUARES, widen * widen, variance_rate)
-                part[VARIANCE] = min(max(part[VARIANCE] * (f32(1) + step * widen), low), high)
+                update_radius(part, slope[VARIANCE], variance_rate, bounds)
             if IS_MIXTURE:
                 by_logit = slope[LOGIT] - weights[b * SLOTS] * by_all_weights
                 step = step_size(part, LOGIT_SQUARES, by_logit * by_logit, weight_rate)
                 part[LOGIT] += step * by_logit
+
+    @inlined
+    def update_sphere(
+        row: Pointer, word: Pointer, forces: Pointer, slopes: Pointer, own: Pointer,
+        rates: Any, bounds: Any,
+    ) -> None:  # fmt: skip
+        """`differentiate` and `update` in one pass: here a step's size follows from the distance.
+
+        `forces` and `slopes` start at the row's slot.
+        """
+        push, by_variance = f32(2) * forces[0] * slopes[0], f32(0)
+        step = push * mean_step(row, push * push * slopes[4 * PAIRS], rates[0])
+        for k in range(0, SPAN, CACHE_LINE):
+            gap = read(word, k) - read(row, k)
+            write(own, k, read(own, k) + push * gap)
+            write(row, k, read(row, k) - step * gap)
+        own[VARIANCE] += forces[0] * slopes[PAIRS]
+        for pair in range(0, PAIRS, SLOTS):
+            by_variance += forces[pair] * slopes[2 * PAIRS + pair]
+        update_radius(row, by_variance * row[VARIANCE], rates[1], bounds)
 
     @inlined
     def row_of(word: int, slot: int) -> int:
@@ -342,7 +384,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
 
     @inlined
     def begin_fetch(table: Pointer, heads: Pointer, dealt: Pointer, coming: Pointer) -> None:
-        """Fetch the word and each row's last line. `measure_spherical` fetches the other means."""
+        """Fetch the word and each row's last line. `distances` fetches the other means."""
         fetch(table, heads, 0, 1)
         for slot in range(1, USED):
             coming[slot] = row_of(heads[slot] if slot < HEADS else dealt[slot - HEADS], slot)
@@ -401,13 +443,19 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
                 moving += pulls[slot] != 0
             if moving == 0:
                 continue
-            for k in range(0, ROW, LANES):
-                store(own, k, splat(0))
+            for k in range(ROW):
+                own[k] = 0
+            word = at(table, rows[0])
             for i in range(moving):
-                differentiate(table, rows, moved[i], forces, slopes, ascent, own)
-            finish_word(at(table, rows[0]), own)
-            update(at(table, rows[0]), own, weights, rates, bounds)
-            for i in range(moving):
+                slot = moved[i]
+                if DIAGONAL or IS_MIXTURE:
+                    differentiate(table, rows, slot, forces, slopes, ascent, own)
+                else:
+                    row = at(table, rows[slot])
+                    update_sphere(row, word, at(forces, slot), at(slopes, slot), own, rates, bounds)
+            finish_word(word, own)
+            update(word, own, weights, rates, bounds)
+            for i in range(moving if DIAGONAL or IS_MIXTURE else 0):
                 slot = moved[i]
                 row = at(table, rows[slot])
                 update(row, at(ascent, slot * ROW), at(weights, slot), rates, bounds)

@@ -1,12 +1,12 @@
-"""A vector of LANES floats for Numba, and raw pointers to load it from.
+"""Vectors of LANES floats and of a cache line for Numba, and raw pointers to load them from.
 
-Numba's own vectoriser gives up on rows that may overlap. With this type the kernel says what it
-means, and LLVM maps it to AVX2, AVX-512, SSE or NEON.
+Numba's own vectoriser gives up on rows that may overlap. With these types the kernel says what it
+means, and LLVM maps them to AVX2, AVX-512, SSE or NEON.
 """
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -14,7 +14,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from wordgauss.training.kernels.layout import LANES
+from wordgauss.training.kernels.layout import CACHE_LINE, LANES
 
 _FLAGS = ("reassoc", "contract", "nsz")  # NaN and infinity keep their meaning, so they get noticed
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
@@ -30,12 +30,13 @@ inlined = njit(
 
 
 class VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Vector")
+    def __init__(self, lanes: int) -> None:
+        super().__init__(f"Vector{lanes}")
+        self.floats = ir.VectorType(_FLOAT, lanes)
 
 
-Vector = VectorType()
-register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+Vector, Line = VectorType(LANES), VectorType(CACHE_LINE)
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.floats))
 
 
 def _call(builder: Any, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
@@ -44,29 +45,39 @@ def _call(builder: Any, name: str, result: ir.Type, *arguments: ir.Value) -> ir.
     return builder.call(function, arguments, fastmath=() if result == ir.VoidType() else _FLAGS)
 
 
-def _operation(result: types.Type, emit: Callable[..., ir.Value], arity: int) -> Any:
-    """An intrinsic on vectors. A number among its arguments fills every lane."""
+def _operation(result: types.Type | None, emit: Callable[..., ir.Value], arity: int) -> Any:
+    """An intrinsic on vectors, which by default gives one. A number fills every lane."""
+
+    def shape_of(*kinds: types.Type) -> VectorType:
+        return Line if Line in kinds else Vector
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-        vectors = []
+        vectors, shape = [], shape_of(*signature.args)
         for value, kind in zip(arguments, signature.args, strict=True):
-            if kind != Vector:
+            if kind != shape:
                 number = context.cast(builder, value, kind, types.float32)
-                first = builder.insert_element(_FLOATS(ir.Undefined), number, _INT(0))
-                value = builder.shuffle_vector(first, first, _INTS(None))
+                first = builder.insert_element(shape.floats(ir.Undefined), number, _INT(0))
+                value = _picked(builder, first, [0] * shape.floats.count)
             vectors.append(value)
         return emit(builder, *vectors)
 
     if arity == 1:
-        return intrinsic(lambda typing, a: (result(a), generate))
-    return intrinsic(lambda typing, a, b: (result(a, b), generate))
+        return intrinsic(lambda typing, a: ((result or shape_of(a))(a), generate))
+    return intrinsic(lambda typing, a, b: ((result or shape_of(a, b))(a, b), generate))
+
+
+def _picked(builder: Any, vector: ir.Value, lanes: Sequence[int]) -> ir.Value:
+    """Lanes past the vector's end are zero."""
+    return builder.shuffle_vector(
+        vector, vector.type(None), ir.VectorType(_INT, len(lanes))(list(lanes))
+    )
 
 
 def _define_operator(symbols: tuple[Any, ...], instruction: str) -> None:
-    apply = _operation(Vector, lambda ll, a, b: getattr(ll, instruction)(a, b, flags=_FLAGS), 2)
+    apply = _operation(None, lambda ll, a, b: getattr(ll, instruction)(a, b, flags=_FLAGS), 2)
     for symbol in symbols:
         overload(symbol, inline="always")(
-            lambda a, b: (lambda a, b: apply(a, b)) if Vector in (a, b) else None
+            lambda a, b: (lambda a, b: apply(a, b)) if {Vector, Line} & {a, b} else None
         )
 
 
@@ -82,7 +93,7 @@ def _all(number: float) -> ir.Constant:
 
 
 def _sum_lanes(ll: Any, a: ir.Value) -> ir.Value:
-    return _call(ll, f"llvm.vector.reduce.fadd.v{LANES}f32", _FLOAT, _FLOAT(0), a)
+    return _call(ll, f"llvm.vector.reduce.fadd.v{a.type.count}f32", _FLOAT, _FLOAT(0), a)
 
 
 def _power_of_two(ll: Any, whole: ir.Value) -> ir.Value:
@@ -143,22 +154,28 @@ def at(typing: Any, pointer: Any, offset: Any) -> Any:
     return pointer(pointer, offset), _address
 
 
-@intrinsic
-def load(typing: Any, pointer: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-        address = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+def _access(shape: VectorType, count: int) -> tuple[Any, Any]:
+    """A load and a store of a vector's first `count` lanes."""
+    stored = ir.VectorType(_FLOAT, count).as_pointer()
 
-    return Vector(pointer, offset), generate
+    def read(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        address = builder.bitcast(_address(context, builder, signature, arguments), stored)
+        return _picked(builder, builder.load(address, align=4), range(shape.floats.count))
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), stored)
+        builder.store(_picked(builder, arguments[2], range(count)), address, align=4)
+
+    return (
+        intrinsic(lambda typing, base, offset: (shape(base, offset), read)),
+        intrinsic(lambda typing, base, offset, value: (types.void(base, offset, shape), write)),
+    )
 
 
-@intrinsic
-def store(typing: Any, pointer: Any, offset: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
-
-    return types.void(pointer, offset, Vector), generate
+load, store = _access(Vector, LANES)
+load_line, store_line = _access(Line, CACHE_LINE)
+load_half_line, store_half_line = _access(Line, LANES)
+zero_line = intrinsic(lambda typing: (Line(), lambda *unused: Line.floats(None)))
 
 
 @intrinsic
