@@ -146,6 +146,14 @@ def test_repeated_words_get_every_update(make_kernel, case):
     assert_same_update(kernel, objective, table, records_of([ids]), rate=0.5, tolerance=1e-2)
 
 
+@pytest.mark.parametrize("ids", [[3, 4, 5, 6, 7, 8, 4, 11, 12], [3, 4, 5, 6, 7, 8, 9, 11, 11]])
+def test_a_repeated_word_is_read_before_it_moves(make_kernel, ids):
+    objective, table = problem("el", Layout(13, "spherical"), squares=1e6)
+    objective = objective._replace(margin=100.0, variance_rate=1e-2, min_variance=0, max_variance=1)
+    records = records_of([[*ids[:8], 13, 14, 15, ids[8]]])
+    assert_same_update(make_kernel(objective, 5), objective, table, records, 50, tolerance=2e-3)
+
+
 def test_a_negative_that_lands_on_the_word_or_a_context_is_skipped(make_kernel):
     objective, clashing = problem("el", Layout(13, "spherical"))
     objective = objective._replace(margin=100.0)

@@ -12,7 +12,7 @@ from wordgauss.training.kernels import Objective, Records, chunks_of
 from wordgauss.training.kernels.cpu.machine_code import loop_for
 from wordgauss.training.kernels.table import aligned_zeros
 
-CHUNK_RECORDS = 2**12
+CHUNK_RECORDS, LONE_CHUNK_RECORDS = 2**12, 2**15  # small ones let threads finish together
 
 
 class NumbaKernel:
@@ -33,7 +33,8 @@ class NumbaKernel:
         return self._loop(*(array.ctypes.data for array in arrays), *numbers)
 
     def __call__(self, table: Array, batches: Iterable[Records], rate: float) -> float:
-        rows, chunks, turn = np.asarray(table), chunks_of(batches, CHUNK_RECORDS), threading.Lock()
+        size = LONE_CHUNK_RECORDS if self._threads == 1 else CHUNK_RECORDS
+        rows, chunks, turn = np.asarray(table), chunks_of(batches, size), threading.Lock()
 
         def next_chunk() -> Records | None:
             with turn:

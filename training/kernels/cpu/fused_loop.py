@@ -43,6 +43,7 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
     SPREADS_FETCH = layout.is_wide and not DIAGONAL
     AHEAD = 2 if 4 * USED * ROW < FIRST_CACHE else 1  # records between a prefetch and its use
     COMPONENTS, PAIRS = K * SLOTS, SOURCES * K * SLOTS
+    CAN_MOVE_AT_ONCE = not (DIAGONAL or IS_MIXTURE)
     WHOLE_LINES = SPAN // CACHE_LINE * CACHE_LINE
     OWN_LOGARITHM = MEETS_ITSELF and not IS_LINEAR
     IN_FIRST_SUM = K * COMPONENTS if OWN_LOGARITHM else PAIRS
@@ -372,8 +373,18 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             counts[slot] = f32(slot > 0 and heads[slot] >= 0)
         for slot in range(HEADS, USED):
             word = dealt[slot - HEADS]
-            is_fair = (word >= 0) & ~simd.holds(heads, HEADS, word)
+            is_fair = (word >= 0) & (simd.matches(heads, HEADS, word) == 0)
             rows[slot], counts[slot] = row_of(word, slot), f32(is_fair)
+
+    @inlined
+    def repeats(heads: Pointer, dealt: Pointer) -> bool:
+        """Whether a context or a negative is there twice, and so must be read before it moves."""
+        later = 0
+        for i in range(1, CONTEXTS):
+            later |= simd.matches(heads, HEADS, heads[i]) >> (i + 1)
+        for i in range(negatives - 1):
+            later |= simd.matches(dealt, negatives, dealt[i]) >> (i + 1)
+        return later != 0
 
     @inlined
     def fetch(table: Pointer, ids: Pointer, first_slot: int, count: int) -> None:
@@ -446,16 +457,19 @@ def compiled_loop(layout: Layout, energy: str, negatives: int) -> Any:
             for k in range(ROW):
                 own[k] = 0
             word = at(table, rows[0])
+            in_two_passes = not CAN_MOVE_AT_ONCE or repeats(
+                at(heads, record * HEADS), at(dealt, record * negatives)
+            )
             for i in range(moving):
                 slot = moved[i]
-                if DIAGONAL or IS_MIXTURE:
+                if in_two_passes:
                     differentiate(table, rows, slot, forces, slopes, ascent, own)
                 else:
                     row = at(table, rows[slot])
                     update_sphere(row, word, at(forces, slot), at(slopes, slot), own, rates, bounds)
             finish_word(word, own)
             update(word, own, weights, rates, bounds)
-            for i in range(moving if DIAGONAL or IS_MIXTURE else 0):
+            for i in range(moving if in_two_passes else 0):
                 slot = moved[i]
                 row = at(table, rows[slot])
                 update(row, at(ascent, slot * ROW), at(weights, slot), rates, bounds)

@@ -191,17 +191,17 @@ def prefetch(typing: Any, pointer: Any, offset: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def holds(typing: Any, ids: Any, count: Any, wanted: Any) -> Any:
-    """Whether `wanted` is among the first `count` int32s, in one comparison."""
+def matches(typing: Any, ids: Any, count: Any, wanted: Any) -> Any:
+    """A bit for each of the first `count` int32s, at most 64, that equals `wanted`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
         kind, bits = ir.VectorType(_INT, count.literal_value), ir.IntType(count.literal_value)
         values = builder.load(builder.bitcast(arguments[0], kind.as_pointer()), align=4)
         first = builder.insert_element(kind(ir.Undefined), arguments[2], _INT(0))
         equal = builder.icmp_signed("==", values, builder.shuffle_vector(first, first, kind(None)))
-        return builder.icmp_unsigned("!=", builder.bitcast(equal, bits), bits(0))
+        return builder.zext(builder.bitcast(equal, bits), ir.IntType(64))
 
-    return types.boolean(ids, count, types.int32), generate
+    return types.int64(ids, count, types.int32), generate
 
 
 @intrinsic(prefer_literal=True)
