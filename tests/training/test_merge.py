@@ -63,9 +63,35 @@ def test_a_word_updated_a_hundred_million_times_gets_the_share_that_float64_give
     torch.testing.assert_close(growth, exact_growth.float(), rtol=1e-2, atol=0)
 
 
+def test_an_overlapped_merge_keeps_what_was_learned_meanwhile_and_sends_it_once():
+    settings = resolve(TrainSettings(dim=3))
+    layout = settings.objective.layout
+    table = new_table(layout, 2, settings.start, 0)
+    eight_alike = Worker(torch.device("cpu"), 1, 0, 8, lambda tensor: tensor.mul_(8))
+    merger, before = Merger(table, settings.objective, eight_alike), table.clone()
+
+    def learn(column):
+        table[0, 0, [column, layout.mean_squares, layout.fresh_squares]] += 1e-3
+
+    def moves():
+        return pytest.approx(((table - before)[0, 0, :3] / 1e-3).tolist(), abs=0.05)
+
+    learn(0)
+    merger.begin(1, rate=1e-3)
+    learn(1)
+    assert moves() == [1, 1, 0]
+    merger.begin(1, rate=1e-3)
+    assert moves() == [8, 1, 0]
+    learn(2)
+    merger.merge(2, rate=1e-3)
+    assert moves() == [8, 8, 8] and table[1].equal(before[1])
+
+
 def test_frequent_rows_merge_more_often_and_all_rows_after_a_round():
     rows = [Schedule(2, 4).rows_to_merge(step, 1600) for step in range(1, 9)]
     assert rows == [100, 400, 100, 1600] * 2
+    assert [Schedule(2, 4).is_small(step) for step in range(1, 5)] == [True, False, True, False]
+    assert not Schedule(1, 1).is_small(1)
 
 
 def test_workers_are_fitted_to_nodes_or_refused():

@@ -79,7 +79,10 @@ class DistributionLearner:
             loss += self.kernel(self.table, self._feed.take(due, cursor.epoch, upcoming), rate)
             records += size_of(due)
             if self._merger:
-                self._merger.merge(schedule.rows_to_merge(self._cursor.step, len(self.table)), rate)
+                step = self._cursor.step
+                overlaps = schedule.is_small(step) and self._worker.device.type == "cpu"
+                merge = self._merger.begin if overlaps else self._merger.merge
+                merge(schedule.rows_to_merge(step, len(self.table)), rate)
         if self._cursor.step == self._cursor.steps:
             self._cursor = self._start_of_epoch(self.epoch + 1)
         return loss, records

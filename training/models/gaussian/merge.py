@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
 from wordgauss.energies import definition_of
@@ -28,6 +29,10 @@ class Schedule(NamedTuple):
         """All rows after a round; the most frequent quarter twice as often, and so on."""
         interval = math.gcd(steps_done, self.steps_per_round)
         return math.ceil(rows * (interval / self.steps_per_round) ** 2)
+
+    def is_small(self, steps_done: int) -> bool:
+        """Whether the merge after this step takes a sixteenth of the rows or fewer."""
+        return 4 * math.gcd(steps_done, self.steps_per_round) <= self.steps_per_round
 
 
 def schedule_for(records: int, words: int, epochs: int, workers: int, merges: float) -> Schedule:
@@ -57,39 +62,78 @@ def share_of_change(squares: Tensor, added: Tensor, touches: Tensor, pull: float
     return share.nan_to_num_(1.0, 1.0)  # 0 / 0 where nothing moved enough to count
 
 
+class _Underway(NamedTuple):
+    """A merge of the first rows whose sum is still travelling."""
+
+    sent: Tensor
+    summed: Tensor
+    arrival: Future
+    rate: float
+
+
 class Merger:
     def __init__(self, table: Tensor, objective: Objective, worker: Worker) -> None:
         self._table, self._objective, self._worker = table, objective, worker
         layout = objective.layout
         table[..., layout.fresh_squares] = 0
         self._agreed = table.clone()
+        self._variances = slice(layout.variance, layout.variance + layout.variance_count)
         pull = definition_of(objective.energy).tuning_for(layout.components).pull
         self._pull_per_rate = pull * layout.dim / objective.margin
+        self._courier = ThreadPoolExecutor(1)
+        self._underway: _Underway | None = None
 
     def merge(self, rows: int, rate: float) -> None:
         """Bring the first `rows` of every replica to one value."""
+        self._receive()
         block = max(BLOCK_FLOATS // self._table[0].numel(), 1)
         for start in range(0, rows, block):
             part = slice(start, min(start + block, rows))
-            self._merge_block(self._table[part], self._agreed[part], rate * self._pull_per_rate)
+            own, agreed = self._table[part], self._agreed[part]
+            self._worker.all_reduce(self._counted(own.sub_(agreed)))
+            self._agree(agreed, own, rate)
+            own.copy_(agreed)
 
-    def _merge_block(self, own: Tensor, agreed: Tensor, pull: float) -> None:
-        layout, energy, _, _, _, low, high = self._objective
-        variances = slice(layout.variance, layout.variance + layout.variance_count)
-        change = own.sub_(agreed)
-        # The mean's sum follows from the fresh squares, so its column can count the workers.
+    def begin(self, rows: int, rate: float) -> None:
+        """The same, but training goes on meanwhile, and the next call takes the result in."""
+        self._receive()
+        sent = self._table[:rows] - self._agreed[:rows]
+        summed = self._counted(sent.clone())
+        arrival = self._courier.submit(self._worker.all_reduce, summed)
+        self._underway = _Underway(sent, summed, arrival, rate)
+
+    def _receive(self) -> None:
+        if self._underway is None:
+            return
+        (sent, summed, arrival, rate), self._underway = self._underway, None
+        arrival.result()
+        own, agreed = self._table[: len(sent)], self._agreed[: len(sent)]
+        own.sub_(agreed).sub_(sent)  # what was learned meanwhile
+        self._agree(agreed, summed, rate)
+        self._bound(own.add_(agreed))
+
+    def _counted(self, change: Tensor) -> Tensor:
+        """The mean's sum follows from the fresh squares, so its column can count the workers."""
+        layout = self._objective.layout
         change[..., layout.mean_squares] = change[..., layout.fresh_squares] != 0
-        self._worker.all_reduce(change)
+        return change
+
+    def _bound(self, rows: Tensor) -> None:
+        goal = self._objective
+        rows[..., self._variances].clamp_(goal.min_variance, goal.max_variance)
+
+    def _agree(self, agreed: Tensor, change: Tensor, rate: float) -> None:
+        """Add its share of the workers' summed change."""
+        layout, pull = self._objective.layout, rate * self._pull_per_rate
         touches = change[..., layout.mean_squares].clamp(min=1)
         added = change[..., layout.fresh_squares] / layout.dim
         change[..., layout.mean_squares] = added
         squares = slice(layout.mean_squares, layout.fresh_squares)
         summed_squares = agreed[..., squares] + change[..., squares]
         share = share_of_change(agreed[..., layout.mean_squares].contiguous(), added, touches, pull)
-        if definition_of(energy).variances_settle:  # so more than their mean overshoots
-            change[..., variances] /= (touches * share)[..., None]
+        if definition_of(self._objective.energy).variances_settle:
+            change[..., self._variances] /= (touches * share)[..., None]  # their mean, or overshoot
         agreed.addcmul_(change, share[..., None])
         agreed[..., squares] = summed_squares
         agreed[..., layout.fresh_squares] = 0
-        agreed[..., variances].clamp_(low, high)
-        own.copy_(agreed)
+        self._bound(agreed)
