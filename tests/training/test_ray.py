@@ -113,6 +113,22 @@ def test_an_energy_from_the_users_own_program_reaches_the_workers(tiny, tmp_path
     del sys.modules["mine"]
 
 
+def test_a_fault_that_a_retry_would_meet_again_ends_the_run_at_once(tiny, tmp_path):
+    def faulty(f, g):
+        import ray
+
+        if ray.get_runtime_context().get_actor_id():
+            raise KeyError("only on a worker")
+        return -(f.means - g.means).abs().sum((-2, -1))
+
+    faulty.__module__ = "not_importable"
+    wordgauss.register_energy("faulty")(faulty)
+    with pytest.raises(WordgaussError, match="failed on Ray: KeyError: 'only on a worker'; see"):
+        train(tiny, tmp_path, TrainSettings(energy="faulty", dim=4), Runtime(device="cpu"))
+    log = (tmp_path / "train.log").read_text()
+    assert log.count("worker started") == 1 and "in faulty" in log
+
+
 def test_more_than_the_cluster_has_is_refused_after_the_stated_wait(dataset, tmp_path, capsys):
     with pytest.raises(WordgaussError, match="4096 worker.*do not fit"):
         train(dataset, tmp_path, TrainSettings(dim=1), replace(TWO, workers=4096, wait_seconds=1))
@@ -126,9 +142,8 @@ def test_cuda_asks_ray_for_a_gpu_each_and_nccl_and_workers_use_rays_device(
 
     runtime = Runtime(workers=4, device="cuda")
     plan = Plan(Dataset.open(dataset), Location.of(tmp_path), resolve(TrainSettings()), runtime, {})
-    trainer = ray_engine.trainer_for(
-        plan, place(runtime, [{"CPU": 8, "GPU": 4}]), None, str(tmp_path)
-    )
+    placement = place(runtime, [{"CPU": 8, "GPU": 4}])
+    trainer = ray_engine.trainer_for(plan, placement, None, str(tmp_path))
     assert trainer.scaling_config.total_resources == {"CPU": 8, "GPU": 4}
     assert trainer.scaling_config.use_gpu and trainer.backend_config.backend == "nccl"
 
@@ -137,7 +152,7 @@ def test_cuda_asks_ray_for_a_gpu_each_and_nccl_and_workers_use_rays_device(
 
     monkeypatch.setattr(ray.train, "get_context", lambda: Context)
     monkeypatch.setattr(ray.train.torch, "get_device", lambda: torch.device("cuda:3"))
-    assert ray_engine.this_worker(2)[:4] == (torch.device("cuda:3"), 2, 2, 4)
+    assert ray_engine.this_worker(placement)[:4] == (torch.device("cuda:3"), 2, 2, 4)
 
 
 def test_with_the_callers_own_connection_the_drivers_machine_is_not_judged(

@@ -86,6 +86,8 @@ def _start_private(runtime: Runtime, stack: ExitStack, reporter: Reporter) -> No
         "GLOO_SOCKET_IFNAME": _LOOPBACK,
         "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
         "RAY_TRAIN_METRICS_ENABLED": "0",
+        "RAY_enable_worker_prestart": "0",  # Ray Train's actors could not use those workers
+        "RAY_prestart_worker_first_driver": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": _TOKEN,
     }
@@ -154,6 +156,8 @@ def ray_meanwhile(runtime: Runtime) -> Iterator[Callable[[Reporter], AbstractCon
         def start(reporter: Reporter) -> None:
             stack.enter_context(ray_cluster(runtime, reporter))
             import_module("wordgauss.training.engines.ray.workers")
+            if runtime.workers > 1:
+                import_module("wordgauss.training.engines.ray.torch_group")
 
         @contextmanager
         def meanwhile(reporter: Reporter) -> Iterator[None]:

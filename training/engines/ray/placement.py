@@ -24,6 +24,11 @@ class Placement(NamedTuple):
         return {"ray.io/node-id": f"!in({','.join(self.avoided)})"} if self.avoided else {}
 
     @property
+    def needs_torch(self) -> bool:
+        """Importing it costs seconds, in each of Ray Train's processes in turn."""
+        return self.workers > 1 or self.use_gpu
+
+    @property
     def backend(self) -> str:
         return (
             "nccl" if self.use_gpu and self.workers > 1 else "gloo"

@@ -5,25 +5,24 @@ import os
 import sys
 import threading
 import time
+import traceback
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from functools import partial
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import ray
 import ray.train
-import ray.train.torch
-import torch
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.queue import Queue
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from wordgauss.errors import WordgaussError
 from wordgauss.system.progress import Reporter
 from wordgauss.training.capacity import check_memory
-from wordgauss.training.devices import gpu_fault
-from wordgauss.training.engines.ray.gloo import NodeNetworkConfig
+from wordgauss.training.devices import Cpu, gpu_fault
 from wordgauss.training.engines.ray.nodes import check_nodes, find_room, why_not_running
 from wordgauss.training.engines.ray.placement import Placement
 from wordgauss.training.loop import Metrics, run_worker
@@ -34,12 +33,12 @@ START_SECONDS = 300  # for workers to start or be replaced, unless --wait-second
 _SECONDS_BETWEEN_SIGNS = 2
 
 
-def this_worker(threads: int) -> Worker:
-    context = ray.train.get_context()
-    worker = Worker(ray.train.torch.get_device(), threads, context.get_world_rank())
-    if context.get_world_size() == 1:
-        return worker
-    return worker._replace(peers=context.get_world_size(), all_reduce=torch.distributed.all_reduce)
+def this_worker(placement: Placement) -> Worker:
+    if not placement.needs_torch:
+        return Worker(Cpu(), placement.threads)
+    from wordgauss.training.engines.ray.torch_group import member
+
+    return member(placement.threads)
 
 
 def _send_signs_of_life(post: Callable[[str, Any], object], done: threading.Event) -> None:
@@ -48,8 +47,8 @@ def _send_signs_of_life(post: Callable[[str, Any], object], done: threading.Even
 
 
 def _work(config: dict[str, Any]) -> None:
-    plan, mailbox, worker = config["plan"], config["mailbox"], this_worker(config["threads"])
-    torch.set_num_threads(worker.threads)
+    plan, mailbox, placement = config["plan"], config["mailbox"], config["placement"]
+    worker = this_worker(placement)
     node, done = ray.get_runtime_context().get_node_id(), threading.Event()
     mailbox.put(("started", {"rank": worker.rank, "node": node, "pid": os.getpid()}))
 
@@ -59,15 +58,19 @@ def _work(config: dict[str, Any]) -> None:
     if worker.rank == 0:
         threading.Thread(target=_send_signs_of_life, args=(post, done), daemon=True).start()
     try:
-        if config["use_gpu"] and (
-            fault := gpu_fault(ray.train.torch.get_device().index)
-        ):  # on a later node
+        # The driver checked only the nodes that it saw.
+        if placement.use_gpu and (fault := gpu_fault(cast(Any, worker.device).index)):
             raise WordgaussError(f"on the Ray node {ray.util.get_node_ip_address()}, {fault}")
         check_memory(plan, ray.train.get_context().get_local_world_size(), worker.device)
         worker = worker._replace(say=partial(post, "message"))
         run_worker(plan, worker, partial(post, "metrics"), ray.train.report)
     except WordgaussError as error:  # a retry would meet it again, so the driver ends the run
         mailbox.put(("refusal", str(error)))
+        raise
+    except (OSError, RuntimeError, ray.exceptions.RayError):  # a lost peer or store may come back
+        raise
+    except Exception:
+        mailbox.put(("fault", traceback.format_exc()))
         raise
     finally:
         done.set()
@@ -77,23 +80,24 @@ def _patience(plan: Plan) -> float:
     return max(plan.runtime.wait_seconds, START_SECONDS)
 
 
-def trainer_for(
-    plan: Plan, placement: Placement, mailbox: Any, notes: str
-) -> ray.train.torch.TorchTrainer:
+def trainer_for(plan: Plan, placement: Placement, mailbox: Any, notes: str) -> DataParallelTrainer:
     """`notes` is a folder for Ray's own. Checkpoints are the workers' business."""
-    config = {"threads": placement.threads, "use_gpu": placement.use_gpu}
+    make: Callable[..., DataParallelTrainer] = DataParallelTrainer
+    if placement.needs_torch:
+        from wordgauss.training.engines.ray.torch_group import trainer_over
+
+        make = trainer_over(placement.backend)
     # Ray tries for a minute at a time. The driver gives up first; this ends an abandoned run.
     tries = (1 + MAX_FAILURES) * math.ceil(min(_patience(plan), 1e9) / 60)
-    return ray.train.torch.TorchTrainer(
+    return make(
         _work,
-        train_loop_config={"plan": plan, "mailbox": mailbox, **config},
+        train_loop_config={"plan": plan, "mailbox": mailbox, "placement": placement},
         scaling_config=ray.train.ScalingConfig(  # type: ignore[call-arg]
             num_workers=placement.workers,
             use_gpu=placement.use_gpu,
             resources_per_worker=placement.bundle,
             label_selector=placement.labels or None,
         ),
-        torch_config=NodeNetworkConfig(backend=placement.backend),
         run_config=ray.train.RunConfig(
             name="wordgauss-" + uuid.uuid4().hex[:8],
             storage_path=notes,
@@ -132,6 +136,12 @@ def _letters(
             )
 
 
+def _failure(trace: str, reporter: Reporter) -> WordgaussError:
+    reporter.log(trace)
+    cause = trace.strip().splitlines()[-1]
+    return WordgaussError(f"training failed on Ray: {cause[:300]}; see {reporter.log_path}")
+
+
 def _follow(
     letters: Iterator[tuple[str, Any]], update: Callable[[Metrics], None], reporter: Reporter
 ) -> None:
@@ -139,6 +149,8 @@ def _follow(
     for kind, content in letters:
         if kind == "refusal":
             raise WordgaussError(content)
+        if kind == "fault":
+            raise _failure(content, reporter)
         if kind == "metrics":
             update(content)
         elif kind == "message" and content not in said:
@@ -166,8 +178,4 @@ def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter
         finally:
             mailbox.shutdown(force=True)  # workers that start after we gave up then fail at once
     if error := fitting.exception():
-        reporter.log(error)
-        cause = str(error).strip().splitlines()[-1]
-        raise WordgaussError(
-            f"training failed on Ray: {cause[:300]}; see {reporter.log_path}"
-        ) from error
+        raise _failure(str(error), reporter) from error
