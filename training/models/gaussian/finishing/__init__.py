@@ -9,7 +9,6 @@ from wordgauss.energies import Density
 from wordgauss.formats import findings
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.model_files import column_array, embedding_table, metadata_of
-from wordgauss.query.cues import Cues
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.spelling.plurals import singulars
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
@@ -75,9 +74,8 @@ def _with_senses(
     lengths, directions, offsets = _split(table)
     if heritage:  # an old word moves too little for training to part its components
         offsets[heritage.old_rows != NO_WORD] *= 0.01
-    cues = Cues(directions, table["count"].to_numpy())
-    centred = unit(directions - directions.mean(0))
-    senses = find_senses(plan.dataset, centred, offsets, cues, plan.settings.seed, pool)
+    counts = table["count"].to_numpy()
+    senses = find_senses(plan.dataset, directions, offsets, counts, plan.settings.seed, pool)
     if heritage and findings.AMBIGUITY in heritage.table.column_names:
         _keep_earlier_senses(senses, heritage)
     means = lengths * (directions[:, None] + senses.offsets)

@@ -1,30 +1,30 @@
-"""Check each word's components against its occurrences in the text.
+"""Give each word the senses that its occurrences in the text bear out.
 
-The ranking loss gives every word all its components, with weights that say little. Here the
-components sort a sample of the word's occurrences. Groups whose surroundings are alike are one
-sense, a sense's weight is its group's share, and the groups' averages make a linear classifier.
+The ranking loss gives every word all its components, with weights that say little. Here a sample
+of the word's occurrences is parted into groups, with the components as a first guess. Unlike groups
+are senses, a sense's weight is its group's share, and the groups' averages make a classifier.
 """
 
 from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
-from wordgauss.formats.dataset import Dataset, flat_ids, read_shard
-from wordgauss.query.cues import Cues, windows
+from wordgauss.formats.dataset import Dataset
+from wordgauss.query.cues import Cues
 from wordgauss.query.distributions import unit
+from wordgauss.training.models.gaussian.finishing.occurrences import (
+    Space,
+    covariance_of,
+    sample_windows,
+)
+from wordgauss.training.models.gaussian.finishing.parting import DOUBT, logistic, part
 
-LEAST_COUNT, MOST_WORDS = 30, 100_000  # a rarer word keeps one sense
-MOST_OF_A_WORD, MOST_OCCURRENCES = 600, 6_000_000
-FIRST_SHARPNESS = 20.0  # of the first sorting, by the trained components
-LEAST_GAP = 0.3  # components that are nearer than this have collapsed, and the text must part them
-PARTING_ROUNDS, PARTING_SHARPNESS = 3, 20.0
-DOUBT = 20  # a group's average is drawn to the word's as if by this many occurrences
-LEAST_SHARE = 0.05
-DISTINCT = 0.6  # the ambiguity at which two groups count as two senses
-PART_OF_MOVE = 0.5  # a sense that went all the way to its group would lose the word's similarities
-PARTED_MOVE = 1.6  # in place of the trained offset, as a multiple of the counted one
+GUESS_SHARPNESS = 20.0
+DISTINCT = 0.6  # the unlikeness at which two groups count as two senses
+MOVE = 0.72  # of each sense from its word; further, it would lose the word's similarities
+SHED = 0.7  # of what all words share, since several senses have several tries at every cosine
 _BLOCK_WORDS = 32
 
 
@@ -35,138 +35,88 @@ class Senses(NamedTuple):
     classifiers: dict[int, np.ndarray]  # [K, 3 d + 1], for the words with several senses
 
 
-def _sample(dataset: Dataset, seed: int, pool: Executor) -> list[np.ndarray]:
-    """The windows of each word that is frequent enough. Those words come first."""
-    counts = dataset.vocabulary()["count"].to_numpy()[:MOST_WORDS]
-    counts = counts[counts >= LEAST_COUNT]
-    most = MOST_OF_A_WORD
-    while counts.clip(max=most).sum() > MOST_OCCURRENCES:
-        most = most * 4 // 5
-    chances, shards = (
-        np.zeros(dataset.counts["vocabulary"] + 1, np.float32),
-        dataset.shards("tokens"),
-    )
-    chances[: len(counts)] = most / counts
-
-    def draw(number: int) -> tuple[np.ndarray, np.ndarray]:
-        ids, offsets = flat_ids(read_shard(dataset.folder, shards[number])["ids"])
-        at = np.flatnonzero(
-            np.random.default_rng([seed, number]).random(len(ids), np.float32) < chances[ids]
-        )
-        line = np.searchsorted(offsets, at, "right")
-        return ids[at], windows(ids, at, offsets[line - 1], offsets[line])
-
-    words, around = map(np.concatenate, zip(*pool.map(draw, range(len(shards))), strict=True))
-    ends = np.bincount(words, minlength=len(counts)).cumsum()
-    return np.split(around[np.argsort(words, kind="stable")], ends)[:-1]
-
-
 def _precision(sampled: list[np.ndarray], cues: Cues) -> np.ndarray:
     """The inverse of the cues' covariance among one word's occurrences."""
     some = sampled[:: max(sum(map(len, sampled)) // 60_000, 1)]
     gaps = cues.of(np.concatenate([own[1:] for own in some]))
     gaps -= cues.of(np.concatenate([own[:-1] for own in some]))
-    covariance = gaps.T @ gaps / (2 * len(gaps))
-    return np.linalg.inv(
-        covariance + np.eye(len(covariance), dtype=np.float32) / (20 * len(covariance))
-    )
+    return 2 * np.linalg.inv(covariance_of(gaps, 0.1 / gaps.shape[1]))
 
 
-class _Groups(NamedTuple):
-    sizes: np.ndarray  # [words, K]
-    sums: np.ndarray  # of the cues
-    were_parted: np.ndarray
+def _sorted_into(
+    fits: np.ndarray, points: np.ndarray, is_real: np.ndarray, space: Space
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each occurrence's share in each sense, [words, K, n] like `fits`; and the ambiguities."""
+    shares, ambiguity = np.zeros_like(fits), np.zeros(len(fits))
+    shares[:, 0], words = is_real, np.arange(len(fits))
+    for new in range(1, fits.shape[1]):
+        guesses = logistic(GUESS_SHARPNESS * (fits[words, :new] - fits[words, new, None]))
+        tried = [part(points[words], shares[words, k], guesses[:, k], space) for k in range(new)]
+        firsts, unlikeness = map(np.array, zip(*tried, strict=True))
+        ambiguity[words] = np.maximum(ambiguity[words], unlikeness.max(0))
+        parted = np.flatnonzero(unlikeness.max(0) >= DISTINCT)
+        words, old = words[parted], unlikeness.argmax(0)[parted]
+        shares[words, new] = shares[words, old] * (1 - firsts[old, parted])
+        shares[words, old] *= firsts[old, parted]
+    return shares, ambiguity
 
 
-def _sorted_into(topics: np.ndarray, components: np.ndarray) -> tuple[np.ndarray, bool]:
-    """[K, n]: each occurrence's share in each component; and whether those had to be parted."""
-    gaps = components - components.mean(0)
-    if 2 * np.linalg.norm(gaps, axis=1).max() >= LEAST_GAP:
-        return softmax(FIRST_SHARPNESS * components @ topics.T, 0), False
-    shares = softmax(FIRST_SHARPNESS * unit(gaps) @ (topics - topics.mean(0)).T, 0)
-    for _ in range(PARTING_ROUNDS):
-        shares = softmax(PARTING_SHARPNESS * unit(shares @ topics) @ topics.T, 0)
-    return shares, True
+def _averages(shares: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The word's average of `values`, and how far each sense's lies from that."""
+    sums, sizes = shares @ values, shares.sum(-1, keepdims=True)
+    overall = sums.sum(-2, keepdims=True) / sizes.sum(-2, keepdims=True)
+    return overall, (sums - sizes * overall) / (sizes + DOUBT)
 
 
-def _groups(
-    sampled: list[np.ndarray], components: np.ndarray, cues: Cues, pool: Executor
-) -> _Groups:
-    size, (_, count, dim) = len(sampled), components.shape
-    found = _Groups(
-        np.zeros((size, count), np.float32),
-        np.zeros((size, count, 3 * dim), np.float32),
-        np.zeros(size, bool),
-    )
-
-    def sort(start: int) -> None:
-        block = sampled[start : start + _BLOCK_WORDS]
-        seen = np.split(cues.of(np.concatenate(block)), np.cumsum(list(map(len, block)))[:-1])
-        for word, own in enumerate(seen, start):
-            shares, found.were_parted[word] = _sorted_into(own[:, :dim], components[word])
-            found.sizes[word], found.sums[word] = shares.sum(1), shares @ own
-
-    list(pool.map(sort, range(0, size, _BLOCK_WORDS)))
-    return found
-
-
-def _cosines(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
-    products = vectors @ others.mT
-    lengths = np.sqrt(products.diagonal(0, 1, 2)) + 1e-12
-    return products / lengths[:, None] / lengths[:, :, None]
+def _classifier(shares: np.ndarray, seen: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    overall, gaps = _averages(shares, seen)
+    slopes = gaps @ precision
+    return np.column_stack([slopes, -np.vecdot(slopes, overall + gaps / 2)])
 
 
 def find_senses(
     dataset: Dataset,
     directions: np.ndarray,
     offsets: np.ndarray,
-    cues: Cues,
+    counts: np.ndarray,
     seed: int,
     pool: Executor,
 ) -> Senses:
-    """`directions` [V, d] are centred, and the trained components lie at `offsets` from them."""
+    """The trained components lie at `offsets` [V, K, d] from the words' unit `directions`."""
     size, count, dim = offsets.shape
     found = Senses(np.zeros_like(offsets), np.zeros((size, count)), np.zeros(size), {})
     found.weights[:, 0] = 1
-    if not (sampled := _sample(dataset, seed, pool)):
+    if not (sampled := sample_windows(dataset, seed, pool)):
         return found
-    rows, precision = slice(len(sampled)), _precision(sampled, cues)
-    directions, offsets = directions[rows], offsets[rows]
-    sizes, sums, were_parted = _groups(sampled, unit(directions[:, None] + offsets), cues, pool)
-    totals = sizes.sum(1, keepdims=True)
-    usual = sums.sum((0, 1)) / totals.sum()
-    overall = sums.sum(1) / totals
-    # What the cues say about whole words' directions, they also say about their senses'.
-    centred = overall - usual
-    carrying = np.linalg.solve(
-        centred.T @ centred + np.eye(3 * dim, dtype=np.float32), centred.T @ directions
-    )
-    members = np.tile(np.eye(count, dtype=np.float32), (len(sampled), 1, 1))  # of each sense
+    common, sorted_out = directions.mean(0), {}
+    centred = unit(directions - common)
+    space = Space(sampled, centred, Cues(directions, counts))
 
-    # Join each word's two most alike groups, until those that remain are distinct.
-    for _ in range(count):
-        shares = (members * sizes[:, None]).sum(2, keepdims=True)
-        averages = (members @ sums + DOUBT * overall[:, None]) / (shares + DOUBT) - usual
-        counted = (averages - centred[:, None]) @ carrying
-        trained = members * sizes[:, None] @ offsets / shares.clip(1e-6)
-        moves = counted + np.where(were_parted[:, None, None], PARTED_MOVE * counted, trained)
-        slopes, places = averages @ precision, directions[:, None] + moves
-        apart = 1 - (_cosines(averages, slopes) + _cosines(places, places)) / 2
-        apart *= (np.minimum(shares, shares.mT) / (LEAST_SHARE * totals[:, None])).clip(max=1)
-        found.ambiguity[rows] = np.maximum(found.ambiguity[rows], apart.max((1, 2)))
-        is_joined = members @ members.mT > 0
-        nearest = np.where(is_joined, np.inf, apart).reshape(len(apart), -1)
-        words = np.flatnonzero(nearest.min(1) < DISTINCT)
-        one, other = np.divmod(nearest[words].argmin(1), count)
-        both = members[words, one] + members[words, other]
-        members[words] = np.where(both[:, :, None] > 0, both[:, None], members[words])
+    def settle(start: int) -> None:
+        block = sampled[start : start + _BLOCK_WORDS]
+        words, lengths = start + np.arange(len(block)), np.array(list(map(len, block)))
+        is_real = np.arange(lengths.max()) < lengths[:, None]
+        padded = np.concatenate(block)[is_real.cumsum() - 1]
+        features = space.features(padded).reshape(*is_real.shape, -1)
+        fits = unit(centred[words, None] + offsets[words]) @ features[..., :dim].mT
+        points = space.points(features)
+        shares, found.ambiguity[words] = _sorted_into(fits, points, is_real, space)
+        for at in np.flatnonzero(shares[:, 1].any(1)):
+            word, sizes = int(words[at]), shares[at].sum(1)
+            moves = MOVE * unit(_averages(shares[at], points[at])[1] @ space.to_directions)
+            found.offsets[word] = np.where(sizes[:, None] > 0, moves, moves[0]) - SHED * common
+            found.weights[word] = sizes / sizes.sum()
+            sorted_out[word] = shares[at, :, : lengths[at]].copy()
 
-    is_first = members.argmax(2) == np.arange(count)
-    several = np.flatnonzero(is_first.sum(1) > 1)
-    found.weights[several] = (is_first * shares[..., 0] / totals)[several]
-    found.offsets[several] = PART_OF_MOVE * moves[several]
-    biases = -np.vecdot(slopes, averages / 2 + usual)[..., None]
-    found.classifiers.update(
-        zip(several.tolist(), np.concatenate([slopes, biases], 2)[several], strict=True)
-    )
+    with threadpool_limits(1, "blas"):  # its own threads would fight the pool's
+        list(pool.map(settle, range(0, len(sampled), _BLOCK_WORDS)))
+        # Queries read the cues from the finished means.
+        finished = unit(directions[:, None] + found.offsets).mT @ found.weights[..., None]
+        cues = Cues(unit(finished[..., 0].astype(np.float32)), counts)
+        precision = _precision(sampled, cues)
+
+        def fit(word: int) -> np.ndarray:
+            return _classifier(sorted_out[word], cues.of(sampled[word]), precision)
+
+        found.classifiers.update(zip(sorted_out, pool.map(fit, sorted_out), strict=True))
     return found

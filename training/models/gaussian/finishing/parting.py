@@ -1,0 +1,67 @@
+"""Part each of many words' occurrences into the two groups that are least alike.
+
+The likeliest two groups are often two frames of one sense, such as with and without "the". So a
+few rounds of EM run from several starts, and the most unlike result is kept.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wordgauss.query.distributions import unit
+from wordgauss.training.models.gaussian.finishing.occurrences import Space
+
+STARTS, ROUNDS = 6, 3  # more rounds drift towards the frames
+NOISE = 0.15  # an axis counts half if words spread this little on it
+SHARPNESS, PRIOR = 1.3, 0.8  # of the points' evidence, and of the groups' shares
+DOUBT = 20  # a group's average is drawn to the word's as if by this many occurrences
+LEAST_SHARE = 0.05
+MEANING_PART = 0.3
+
+
+class Parting(NamedTuple):
+    firsts: np.ndarray  # [words, n]: each occurrence's share in the first group
+    unlikeness: np.ndarray  # from 0 to 2
+
+
+def logistic(odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(odds / 2)
+
+
+def _along_main_axes(gaps: np.ndarray, weights: np.ndarray, trust: np.ndarray) -> np.ndarray:
+    """[words, STARTS, n]: which side of each of its widest axes an occurrence lies on."""
+    along = gaps[..., -STARTS:]
+    for _ in range(3):
+        scales = np.sqrt(trust)[:, None]
+        along = gaps @ (scales * np.linalg.qr(scales * (gaps.mT @ (weights.mT * along))).Q)
+    return (along.mT > 0).astype(np.float32)
+
+
+def part(points: np.ndarray, weights: np.ndarray, guess: np.ndarray, space: Space) -> Parting:
+    """`points` is [words, n, dim], and padding has no weight. `guess` is one start."""
+    weights, trust = weights[:, None], space.spreads / (space.spreads + NOISE)
+    total = weights.sum(2, keepdims=True) + 1e-3
+    centre = weights @ points / total
+    gaps, precisions = points - centre, space.precisions_near(centre[:, 0])
+    firsts = np.concatenate([guess[:, None], _along_main_axes(gaps, weights, trust)], axis=1)
+
+    def groups(doubt: float) -> tuple[np.ndarray, np.ndarray]:
+        held = weights * firsts
+        size, pull = held.sum(2, keepdims=True), held @ gaps
+        sizes = np.stack([size, total - size]).clip(1e-3)
+        return sizes, np.stack([pull, -pull]) / (sizes + doubt)
+
+    for _ in range(ROUNDS):
+        sizes, means = groups(0)
+        slopes = SHARPNESS * trust * (means[0] - means[1]) @ precisions
+        biases = PRIOR * np.log(sizes[0] / sizes[1]) - np.vecdot(slopes, means.mean(0))[..., None]
+        firsts = logistic(slopes @ gaps.mT + biases)
+    sizes, means = groups(DOUBT)
+    places = centre + means
+    # Boilerplate, whose words never vary, would make one axis decide every cosine.
+    by_use = np.vecdot(*unit(places / (1 + space.spreads) ** 0.25))
+    by_meaning = np.vecdot(*unit(places @ space.to_directions))
+    likeness = (1 - MEANING_PART) * by_use + MEANING_PART * by_meaning
+    unlikeness = (1 - likeness) * (sizes.min(0) / total / LEAST_SHARE).clip(max=1)[..., 0]
+    best = np.arange(len(points)), unlikeness.argmax(1)
+    return Parting(firsts[best], unlikeness[best].clip(0))
