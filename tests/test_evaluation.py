@@ -100,6 +100,7 @@ def test_contexts_weigh_the_senses_that_are_compared(tmp_path):
             + model.vocabulary.counts[model.get_index(clue)] / 1e-4 / model.vocabulary.counts.sum()
         )
         chances = weights * np.exp(0.35 * telling / (telling + 0.3) * 5 * unit(means) @ topic)
+        chances = chances / chances.sum() + 1 / 3
         return unit(unit(chances @ unit(means)) + 0.25 * topic)
 
     for n in range(30):

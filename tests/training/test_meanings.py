@@ -230,3 +230,42 @@ def test_a_released_folder_is_up_to_date_unless_a_new_step_is_asked_for(cli, ref
         stored / "word2gm" / "model.json"
     ).read_bytes()
     assert "made differently" in refusal(*command, "--epochs", 5, "--subwords")
+
+
+def test_three_senses_are_found_and_a_spare_component_copies_one():
+    homes = {"river": ["bank", "crane"], "money": ["bank"], "music": ["bank"], "metal": ["crane"]}
+    random, text = np.random.default_rng(0), []
+    for line in topic_lines(3000):
+        words = [word for word in line.split() if word != "bank"]
+        for word in homes.get(words[0][:5], []):
+            words.insert(random.integers(len(words) + 1), word)
+        text.append(words)
+    model = wordgauss.fit(text, model="word2gm", components=3, dim=17, subsample=0, threads=1)
+    assert sorted(topics_of(model, "bank")) == ["money", "music", "river"]
+    assert sorted(topics_of(model, "crane")) == ["metal", "river"]
+    assert [sense.weight for sense in model.senses("bank")] == pytest.approx([1 / 3] * 3, abs=0.07)
+    means = model.density("crane").means
+    np.testing.assert_array_equal(means[2], means[0])
+
+
+def test_uses_that_differ_only_in_grammar_are_senses():
+    random = np.random.default_rng(0)
+    nouns, verbs = ([f"{kind}{n}" for n in "abcdefghijkl"] for kind in ("noun", "verb"))
+
+    def clause():
+        first, second = random.choice([*nouns, "bear"], 2)
+        return f"the {first} will {random.choice([*verbs, 'bear'])} a {second} and"
+
+    text = [" ".join(clause() for _ in range(4)) for _ in range(1000)]
+    model = wordgauss.fit(text, model="word2gm", dim=17, subsample=0, threads=1)
+    assert [sense.weight for sense in model.senses("bear")] == pytest.approx(
+        [2 / 3, 1 / 3], abs=0.05
+    )
+    assert model.sense_probabilities("bear", "nouna will bear a nounb")[1] > 0.5
+    assert all(len(model.senses(verb)) == 1 for verb in verbs)
+
+
+@pytest.mark.parametrize("text", [["a"] * 40 + ["b c"] * 5, ["a a a a b"] * 9, ["a b"] * 50])
+def test_a_corpus_with_next_to_nothing_to_sort_gives_one_sense(text):
+    model = wordgauss.fit(text, model="word2gm", dim=17, subsample=0, threads=1)
+    assert len(model.senses("a")) == 1 and 0 <= model.ambiguity("a") < 0.6

@@ -15,7 +15,7 @@ from wordgauss.query.lookup import Vocabulary
 HALF_TELLING = 0.3  # cues count half when their words' importance adds up to this
 SHARPNESS = 5.0  # of the components' cosines with the topic, in a model that has no classifiers
 CONFIDENCE = 0.5  # a classifier was fitted to its own labels, and so is too sure
-SOFTNESS = 0.35  # people judge a word in context by its other senses too
+SOFTNESS, EVEN_PART = 0.35, 0.5  # people judge a word in context by its other senses too
 TOPIC_PART = 0.25  # how far the topic moves a word's direction in context
 
 
@@ -71,5 +71,7 @@ class SenseChooser:
 
     def direction(self, row: int, around: np.ndarray) -> np.ndarray:
         """The word as one window uses it: its expected sense, moved towards the topic."""
-        expected = unit(self.probabilities(row, around, SOFTNESS) @ unit(self._table.means[row]))
+        senses, chances = self.are_senses(row), self.probabilities(row, around, SOFTNESS)
+        chances += EVEN_PART * (senses / senses.sum() - chances)
+        expected = unit(chances @ unit(self._table.means[row]))
         return unit(expected + TOPIC_PART * self._cues.topics(around))[0]

@@ -1,5 +1,6 @@
 """Occurrences of words as points, placed so that those of one word lie together."""
 
+from collections.abc import Iterable
 from concurrent.futures import Executor
 
 import numpy as np
@@ -17,7 +18,7 @@ MARKERS, ROLE_DIM = 100, 24  # the commonest words show the grammatical role of 
 DIM = 64
 FAMILIES, FAMILY_SHARPNESS, FAMILY_DOUBT = 64, 10.0, 200
 _ADJACENT = slice(REACH - 1, REACH + 1)
-_FITTED_OCCURRENCES = 2**18
+_FITTED_OCCURRENCES, _BLOCK = 2**18, 2**13
 
 
 def sample_windows(dataset: Dataset, seed: int, pool: Executor) -> list[np.ndarray]:
@@ -70,13 +71,22 @@ def _roles(sampled: list[np.ndarray], words: int) -> np.ndarray:
     return roles
 
 
-def _predictive_axes(seen: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The mixes of `seen`'s columns that say most about `wanted`: canonical correlation."""
-    seen, wanted = seen - seen.mean(0), wanted - wanted.mean(0)
-    shared = (seen.T @ wanted / len(seen)).astype(float)
-    slopes = np.linalg.solve(covariance_of(seen, 1e-3), shared)
-    _, axes = eigh(shared.T @ slopes, covariance_of(wanted, 1e-4))
-    return (slopes @ axes[:, -DIM:]).astype(np.float32)
+def _predictive_axes(blocks: Iterable[np.ndarray], targets: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mixes of the other columns that say most about the last `targets`, and their means.
+
+    This is canonical correlation.
+    """
+    products = np.zeros(1)
+    for block in blocks:
+        with_ones = np.pad(block, ((0, 0), (0, 1)), constant_values=1)
+        products = products + with_ones.T @ with_ones
+    products /= products[-1, -1]
+    means, seen, wanted = products[-1, :-1], slice(-targets), slice(-targets, None)
+    covariance, ridge = products[:-1, :-1] - np.outer(means, means), np.eye(len(means))
+    slopes = np.linalg.solve((covariance + 1e-3 * ridge)[seen, seen], covariance[seen, wanted])
+    _, mixes = eigh(covariance[wanted, seen] @ slopes, (covariance + 1e-4 * ridge)[wanted, wanted])
+    axes = slopes @ mixes[:, -DIM:]
+    return axes.astype(np.float32), (means[seen] @ axes).astype(np.float32)
 
 
 class Space:
@@ -87,10 +97,15 @@ class Space:
         step = 1 + sum(map(len, sampled)) // _FITTED_OCCURRENCES
         few = [own[word % step :: step] for word, own in enumerate(sampled)]
         owners = np.repeat(np.arange(len(few)), list(map(len, few)))
-        seen = self.features(np.concatenate(few))
-        self._axes = _predictive_axes(seen, np.hstack([directions[owners], self._roles[owners]]))
-        self._origin = seen.mean(0) @ self._axes
-        del seen
+        around, targets = (
+            np.concatenate(few),
+            np.hstack([directions[: len(few)], self._roles[: len(few)]]),
+        )
+        blocks = (
+            np.hstack([self.features(around[part]), targets[owners[part]]])
+            for part in np.array_split(np.arange(len(around)), 1 + len(around) // _BLOCK)
+        )
+        self._axes, self._origin = _predictive_axes(blocks, targets.shape[1])
 
         some = slice(0, len(sampled), max(step // 3, 1))
         points = [self.points(self.features(own)) for own in sampled[some]]

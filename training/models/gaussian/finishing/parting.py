@@ -28,6 +28,11 @@ def logistic(odds: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(odds / 2)
 
 
+def _cosines(pairs: np.ndarray) -> np.ndarray:
+    """Two vectors of next to no length are alike."""
+    return np.vecdot(*unit(np.insert(pairs, 0, 0.03, axis=-1)))
+
+
 def _along_main_axes(gaps: np.ndarray, weights: np.ndarray, trust: np.ndarray) -> np.ndarray:
     """[words, STARTS, n]: which side of each of its widest axes an occurrence lies on."""
     along = gaps[..., -STARTS:]
@@ -58,9 +63,9 @@ def part(points: np.ndarray, weights: np.ndarray, guess: np.ndarray, space: Spac
         firsts = logistic(slopes @ gaps.mT + biases)
     sizes, means = groups(DOUBT)
     places = centre + means
-    # Boilerplate, whose words never vary, would make one axis decide every cosine.
-    by_use = np.vecdot(*unit(places / (1 + space.spreads) ** 0.25))
-    by_meaning = np.vecdot(*unit(places @ space.to_directions))
+    # No axis may decide every cosine, as one of boilerplate would, whose words never vary.
+    by_use = _cosines(places * np.sqrt(trust / (1 + space.spreads)))
+    by_meaning = _cosines(places @ space.to_directions)
     likeness = (1 - MEANING_PART) * by_use + MEANING_PART * by_meaning
     unlikeness = (1 - likeness) * (sizes.min(0) / total / LEAST_SHARE).clip(max=1)[..., 0]
     best = np.arange(len(points)), unlikeness.argmax(1)
