@@ -4,16 +4,17 @@ import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 
+_TRAINING = ["torch", "numba", "threadpoolctl"]
 _EXTRA_MODULES = {
     "spark": ["pyspark"],
-    "train": ["torch", "numba"],
-    "ray": ["ray", "torch", "numba"],
+    "train": _TRAINING,
+    "ray": ["ray", *_TRAINING],
     "japanese": ["fugashi", "unidic_lite"],
     "chinese": ["rjieba"],
     "thai": ["pythainlp"],
     "wikipedia": ["mwparserfromhell"],
     "plot": ["matplotlib"],
-    "demo": ["gensim", "pyspark", "ray", "torch", "numba"],
+    "demo": ["gensim", "pyspark", "ray", *_TRAINING],
 }
 
 

@@ -199,9 +199,12 @@ class Meanings(KeyedVectors):
 
     def sense_probabilities(self, word: str, sentence: many.Text) -> list[float]:
         """For each of `senses(word)`, the chance that `sentence` uses it."""
-        row, chooser = self.vocabulary.row(word), self.sense_chooser
-        around = chooser.windows_in(row, self.vocabulary.encode([sentence])[0])
-        return chooser.probabilities(row, around).mean(0)[self._components(row)].tolist()
+        row = self.vocabulary.row(word)
+        return self._chances(row, self.vocabulary.encode([sentence])[0]).tolist()
+
+    def _chances(self, row: int, ids: np.ndarray) -> np.ndarray:
+        around = self.sense_chooser.windows_in(row, ids)
+        return self.sense_chooser.probabilities(row, around).mean(0)[self._components(row)]
 
     def sense_fits(self, row: int, context: np.ndarray) -> np.ndarray:
         """Each component's cosine with the words at the rows `context`; rare ones count most."""
@@ -212,10 +215,11 @@ class Meanings(KeyedVectors):
 
     def sense_in(self, word: str, sentence: str, topn: int = 10) -> Sense:
         """The sense of `word` that `sentence` uses."""
-        fits = self.sense_fits(self.vocabulary.row(word), self.vocabulary.encode([sentence])[0])
+        row, ids = self.vocabulary.row(word), self.vocabulary.encode([sentence])[0]
+        fits = self.sense_fits(row, ids)
         if not fits.any():
             raise WordgaussError("the sentence has no other word that the model knows")
         senses = self.senses(word, topn)
         if self.sense_chooser.is_counted:
-            return senses[np.argmax(self.sense_probabilities(word, sentence))]
+            return senses[np.argmax(self._chances(row, ids))]
         return next(sense for sense in senses if sense.component == fits.argmax())

@@ -37,7 +37,7 @@ class NodeNetworkConfig(TorchConfig):
         return _Backend
 
 
-def trainer_over(backend: str) -> Callable[..., TorchTrainer]:
+def trainer_over(backend: str) -> Callable[..., Any]:
     return partial(TorchTrainer, torch_config=NodeNetworkConfig(backend=backend))
 
 
