@@ -115,12 +115,18 @@ def merged_pairs(bench: Bench, seed: int = 0) -> None:
 
 
 def real_words(bench: Bench) -> None:
-    models = {name: bench.trained(model=name, finished=True) for name in ("word2gauss", "word2gm")}
-    header("model", "mean score", "SCWS", "SCWS in context", "of 5,000 frequent words, % ambiguous")
-    for name, model in models.items():
+    """The figures are means of three seeds, and the senses are the first seed's."""
+
+    def measure(model: wordgauss.Model) -> list[float]:
         [scws] = bench.figures(model, "context")
         several = 100 * np.mean(model.sense_chooser.are_senses(slice(5000)).sum(1) > 1)
-        row(name, bench.score(model), scws["spearman"], scws["spearman_in_context"], several)
+        return [bench.score(model), scws["spearman"], scws["spearman_in_context"], several]
+
+    header("model", "mean score", "SCWS", "SCWS in context", "of 5,000 frequent words, % ambiguous")
+    for name in ("word2gauss", "word2gm"):
+        models = [bench.trained(model=name, finished=True, seed=seed) for seed in range(3)]
+        row(name, *np.mean(list(map(measure, models)), axis=0))
+    model = models[0]
     print()
     header("word", "ambiguity", "senses")
     for word in AMBIGUOUS:

@@ -23,8 +23,9 @@ from wordgauss.training.models.gaussian.finishing.parting import DOUBT, logistic
 
 GUESS_SHARPNESS = 20.0
 DISTINCT = 0.6  # the unlikeness at which two groups count as two senses
-MOVE = 0.72  # of each sense from its word; further, it would lose the word's similarities
-SHED = 0.7  # of what all words share, since several senses have several tries at every cosine
+MOVE = 0.82  # a sense lies this many times the ambiguity from its word,
+MOST_MOVE = 0.74  # but no further than this, or it would lose the word's similarities
+SHED = 1.3  # of what all words share, since several senses have several tries at every cosine
 _BLOCK_WORDS = 32
 
 
@@ -103,8 +104,9 @@ def find_senses(
         shares, found.ambiguity[words] = _sorted_into(fits, points, is_real, space)
         for at in np.flatnonzero(shares[:, 1].any(1)):
             word, sizes = int(words[at]), shares[at].sum(1)
-            moves = MOVE * unit(_averages(shares[at], points[at])[1] @ space.to_directions)
-            found.offsets[word] = np.where(sizes[:, None] > 0, moves, moves[0]) - SHED * common
+            ways = unit(_averages(shares[at], points[at])[1] @ space.to_directions) - SHED * common
+            distance = min(MOVE * found.ambiguity[word], MOST_MOVE)
+            found.offsets[word] = distance * np.where(sizes[:, None] > 0, ways, ways[0])
             found.weights[word] = sizes / sizes.sum()
             sorted_out[word] = shares[at, :, : lengths[at]].copy()
 
