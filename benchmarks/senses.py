@@ -5,6 +5,7 @@ Both words of a pair of unrelated ones are replaced by one token throughout the 
 
 import random
 import string
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ import wordgauss
 
 PAIRS, COUNTS, MOST_RATIO, MOST_COSINE = 60, range(300, 6001), 4, 0.2
 HELD_OUT, RUN_OF_LINES = 10, 50  # every tenth run of lines is kept for the test
+DRAWS = (0, 100, 200)  # seeds that tuning did not use
+MIXTURES = (("--energy", "el"), ("--energy", "l2"), AS_TRAINED)
 AMBIGUOUS = ("rock", "bank", "star", "bass", "cell", "plant", "apple", "java", "piano")
 
 
@@ -74,7 +77,8 @@ def _separation(model: wordgauss.Model, pairs: list[Pair]) -> float:
     return mannwhitneyu(merged, rest).statistic / len(merged) / len(rest)
 
 
-def merged_pairs(bench: Bench, seed: int = 0) -> None:
+def _one_draw(bench: Bench, seed: int) -> Iterator[tuple[float, ...]]:
+    """The figures of each of MIXTURES, on one draw of pairs."""
     plain, folder = bench.trained(), bench.fresh("merged")
     pairs = _pairs(plain, seed)
     tokens = {word: pair.token for pair in pairs for word in pair.words}
@@ -90,28 +94,31 @@ def merged_pairs(bench: Bench, seed: int = 0) -> None:
                 if word in tokens:
                     sentences[word].append(" ".join(merged[max(at - 10, 0) : at + 11]))
     command("prepare", folder / "corpus.txt", "--out", folder / "dataset", *PREPARE)
-    header("word2gm", "the right sense", f"both found, of {PAIRS}", "weights' r", "ambiguity's AUC")
-    for flags in (
-        ("--energy", "el"),
-        ("--energy", "l2"),
-        AS_TRAINED,
-    ):
+    tested = [pair for pair in pairs if all(map(sentences.get, pair.words))]
+    for flags in MIXTURES:
         out = bench.fresh("run")
         command("train", folder / "dataset", "--out", out, *TRAIN, "--model", "word2gm", *flags)
         model = wordgauss.load(out)
-        tested = [pair for pair in pairs if all(map(sentences.get, pair.words))]
         accuracies, weights = zip(
             *(_right_sense(model, pair, sentences) for pair in tested), strict=True
         )
-        agreement = pearsonr(weights, [pair.share for pair in tested]).statistic
-        both = sum(_has_both(model, plain, pair) for pair in pairs)
-        row(
-            " ".join(flags),
-            100 * np.mean(accuracies),
-            both,
-            f"{agreement:.2f}",
-            f"{_separation(model, pairs):.2f}",
+        yield (
+            100 * float(np.mean(accuracies)),
+            sum(_has_both(model, plain, pair) for pair in pairs),
+            pearsonr(weights, [pair.share for pair in tested]).statistic,
+            _separation(model, pairs),
         )
+
+
+def merged_pairs(bench: Bench) -> None:
+    draws = np.array([list(_one_draw(bench, seed)) for seed in DRAWS])
+    header("word2gm", "the right sense", f"both found, of {PAIRS}", "weights' r", "ambiguity's AUC")
+    for flags, figures in zip(MIXTURES, draws.swapaxes(0, 1), strict=True):
+        cells = [
+            f"{one.mean():.{digits}f} ({one.min():.{digits}f} to {one.max():.{digits}f})"
+            for one, digits in zip(figures.T, (1, 0, 2, 2), strict=True)
+        ]
+        row(" ".join(flags), *cells)
 
 
 def real_words(bench: Bench) -> None:
