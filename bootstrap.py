@@ -33,8 +33,11 @@ def install(extra: str) -> None:
     print(f"installing wordgauss[{extra}] into {ENVIRONMENT}", file=sys.stderr)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
     command = [PYTHON, "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", f".[{extra}]"]
-    if subprocess.run(command, cwd=ROOT).returncode:
+    if subprocess.run([*command, "--no-compile"], cwd=ROOT).returncode:
         sys.exit("the install failed; pip's message is above")
+    # pip would compile on one core, the packages' own tests too. Like it, skip what does not parse.
+    compile_all = [PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j0", "-x", "/tests/"]
+    subprocess.run([*compile_all, "lib"], cwd=ENVIRONMENT)
     stamp.touch()
 
 
