@@ -1,9 +1,14 @@
+import threading
+
 import numpy as np
 import pytest
 import torch
 
 from wordgauss import Runtime, TrainSettings, WordgaussError
+from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.storage import Location
 from wordgauss.training.engines.ray.placement import Placement, place
+from wordgauss.training.job import plan_for
 from wordgauss.training.kernels import Records
 from wordgauss.training.kernels.cpu import NumbaKernel
 from wordgauss.training.kernels.reference import TorchKernel
@@ -85,6 +90,24 @@ def test_an_overlapped_merge_keeps_what_was_learned_meanwhile_and_sends_it_once(
     learn(2)
     merger.merge(2, rate=1e-3)
     assert moves() == [8, 8, 8] and table[1].equal(before[1])
+
+
+@pytest.mark.parametrize(
+    ("options", "overlaps"),
+    [({"dim": 13}, True), ({"dim": 9, "model": "word2gm", "components": 5}, False)],
+)
+def test_only_single_distributions_train_on_during_a_merge(dataset, tmp_path, options, overlaps):
+    threads = set()
+
+    def all_reduce(tensor):
+        threads.add(threading.current_thread())
+
+    settings, runtime = TrainSettings(epochs=1, **options), Runtime(device="cpu", merges=1)
+    plan = plan_for(Dataset.open(dataset), Location.of(tmp_path), settings, runtime)
+    learner = plan.model.learner(plan, Worker(torch.device("cpu"), 1, 0, 2, all_reduce))
+    learner.train_round()
+    learner.close()
+    assert threading.current_thread() in threads and len(threads) == 1 + overlaps
 
 
 def test_frequent_rows_merge_more_often_and_all_rows_after_a_round():

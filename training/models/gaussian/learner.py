@@ -47,6 +47,8 @@ class DistributionLearner:
         is_numpy = self.kernel.name == "numba"
         self.table = table if is_numpy else as_tensor(table).to(str(worker.device))
         self._merger = self._new_merger()
+        # Mixtures learn worse from merges that arrive a step late.
+        self._may_overlap = worker.device.type == "cpu" and settings.components == 1
 
     def _new_merger(self) -> Merger | None:
         if self._worker.peers == 1:
@@ -80,7 +82,7 @@ class DistributionLearner:
             records += size_of(due)
             if self._merger:
                 step = self._cursor.step
-                overlaps = schedule.is_small(step) and self._worker.device.type == "cpu"
+                overlaps = self._may_overlap and schedule.is_small(step)
                 merge = self._merger.begin if overlaps else self._merger.merge
                 merge(schedule.rows_to_merge(step, len(self.table)), rate)
         if self._cursor.step == self._cursor.steps:
