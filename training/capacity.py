@@ -8,7 +8,8 @@ from wordgauss.training.plan import Plan
 
 def check_memory(plan: Plan, workers_here: int, device: "Device | None" = None) -> None:
     size = plan.model.worker_bytes(plan)
-    needs = [("memory", size * (workers_here + 1), memory_bytes())]  # one more copy to export
+    trained = size * (workers_here + 1)  # one more copy to export
+    needs = [("memory", trained, memory_bytes())]
     if device is not None and device.type == "cuda":
         import torch
 
@@ -21,3 +22,9 @@ def check_memory(plan: Plan, workers_here: int, device: "Device | None" = None) 
                 f"this model needs {needed / 2**30:.1f} GiB of {kind} and there are "
                 f"{available / 2**30:.1f}; lower --dim, --max-vocab or --workers"
             )
+    if (needed := trained + plan.model.finishing_bytes(plan)) > memory_bytes():
+        raise WordgaussError(
+            f"the steps after training need {needed / 2**30:.1f} GiB of memory and there are "
+            f"{memory_bytes() / 2**30:.1f}; lower --dim or --max-vocab, or skip them with "
+            "--breadth learned --no-subwords"
+        )

@@ -205,6 +205,15 @@ def test_a_table_larger_than_memory_is_refused(dataset, tmp_path, monkeypatch):
         trained(dataset, tmp_path, dim=2048)
 
 
+def test_steps_after_training_that_would_not_fit_are_refused_first(dataset, tmp_path, monkeypatch):
+    four_tables = 4 * len(Dataset.open(dataset).vocabulary()) * 16 * 4
+    monkeypatch.setattr(capacity, "memory_bytes", lambda: four_tables)
+    with pytest.raises(WordgaussError, match="skip them with --breadth learned --no-subwords"):
+        trained(dataset, tmp_path, dim=13)
+    assert not (tmp_path / "checkpoints").exists()
+    assert trained(dataset, tmp_path, dim=13, breadth="learned", subwords=False).vector_size == 13
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -42,6 +42,7 @@ class ModelDefinition(Generic[Settings]):
     resolve: Callable[[TrainSettings, Counts], Settings]
     parts: Callable[[Settings], tuple[str, ...]]  # of the dataset, which it reads
     worker_bytes: Callable[["Plan[Settings]"], int]  # parameters and optimiser state
+    finishing_bytes: Callable[["Plan[Settings]"], int] = lambda plan: 0  # more, after training
     learner: Callable[["Plan[Settings]", "Worker"], "Learner"]
     runtime_options: frozenset[str]  # those that it heeds
     idle_options: Callable[[Settings], tuple[str, ...]] = lambda settings: ()  # taken, to no effect

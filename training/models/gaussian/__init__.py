@@ -24,6 +24,15 @@ def _worker_bytes(plan: "Plan[GaussianSettings]") -> int:
     return 4 * replicas * math.prod(plan.settings.objective.layout.shape(plan.words))
 
 
+def _finishing_bytes(plan: "Plan[GaussianSettings]") -> int:
+    settings = plan.settings
+    if not (settings.refine or settings.subwords or settings.breadth == "information"):
+        return 0
+    # Those held at once, as measured.
+    vectors_a_word = 3 * settings.components + (4 if settings.subwords else 3 * settings.refine)
+    return 4 * plan.words * settings.dim * vectors_a_word
+
+
 def _learner(plan: "Plan[GaussianSettings]", worker: "Worker") -> "Learner":
     from wordgauss.training.models.gaussian.learner import DistributionLearner
 
@@ -76,6 +85,7 @@ def _define(
         resolve=checked,
         parts=_parts,
         worker_bytes=_worker_bytes,
+        finishing_bytes=_finishing_bytes,
         learner=_learner,
         runtime_options=DATA_PARALLEL | {"kernel", "cache_mb", "merges"},
         idle_options=_idle_options,
