@@ -26,7 +26,7 @@ def _worker_bytes(plan: "Plan[GaussianSettings]") -> int:
 
 def _finishing_bytes(plan: "Plan[GaussianSettings]") -> int:
     settings = plan.settings
-    if not (settings.refine or settings.subwords or settings.breadth == "information"):
+    if not (settings.reads_text or settings.subwords):
         return 0
     # Those held at once, as measured.
     vectors_a_word = 3 * settings.components + (4 if settings.subwords else 3 * settings.refine)
@@ -40,8 +40,7 @@ def _learner(plan: "Plan[GaussianSettings]", worker: "Worker") -> "Learner":
 
 
 def _parts(settings: GaussianSettings) -> tuple[str, ...]:
-    reads_text = settings.refine or settings.breadth == "information"
-    return ("vocab", "samples") + ("cooccurrence", "tokens") * reads_text
+    return ("vocab", "samples") + ("cooccurrence", "tokens") * settings.reads_text
 
 
 def _idle_options(settings: GaussianSettings) -> tuple[str, ...]:

@@ -58,6 +58,11 @@ class GaussianSettings(Resolved):
         return self.rate * math.sqrt(self.initial_variance)
 
     @property
+    def reads_text(self) -> bool:
+        """Whether the steps after training go back to the tokens and their co-occurrences."""
+        return self.refine or self.breadth == "information"
+
+    @property
     def tuning(self) -> Tuning:
         return definition_of(self.energy).tuning_for(self.components)
 
