@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from wordgauss.formats.model_files import MAX_OFFSET, word_column
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
@@ -23,24 +25,32 @@ def spelling_column(coefficients: np.ndarray) -> pa.Array:
 
 
 def examples_column(examples: "csr_array", words: pa.ChunkedArray) -> pa.Array:
-    fields = words.take(examples.indices).combine_chunks(), pa.array(examples.data, pa.float32())
+    """Each word's hyponyms, from a matrix [hypernyms, hyponyms]."""
+    # A word may be listed many times, so the lists can outgrow a vocabulary that fits `string`.
+    hyponyms = word_column(words.cast(pa.large_string()).take(examples.indices))
+    fields = hyponyms, pa.array(examples.data, pa.float32())
     listed = pa.StructArray.from_arrays(fields, ["word", "weight"])
+    if len(listed) > MAX_OFFSET:
+        return pa.LargeListArray.from_arrays(examples.indptr.astype(np.int64), listed)
     return pa.ListArray.from_arrays(examples.indptr.astype(np.int32), listed)
 
 
 def examples_in(table: pa.Table, words: pa.Array) -> "csr_array":
-    """[kinds, examples], numbered as in `words`."""
+    """[hypernyms, hyponyms], numbered as in `words`."""
     import pyarrow.compute as pc
     from scipy.sparse import csr_array
 
+    def rows_of(some: pa.Array | pa.ChunkedArray) -> np.ndarray:
+        wide = some.cast(pa.large_string()), words.cast(pa.large_string())
+        return np.asarray(pc.index_in(*wide).fill_null(-1))
+
     lists = table[EXAMPLES].combine_chunks()
     listed, weights = lists.flatten().flatten()
-    owners = table["word"].take(lists.value_parent_indices())
-    kinds, examples = (
-        np.asarray(pc.index_in(some, words).fill_null(-1)) for some in (owners, listed)
-    )
-    kept = (kinds >= 0) & (examples >= 0)
-    return csr_array((weights.to_numpy()[kept], (kinds[kept], examples[kept])), (len(words),) * 2)
+    hypernyms = np.repeat(rows_of(table["word"]), lists.value_lengths().fill_null(0))
+    hyponyms = rows_of(listed)
+    kept = (hypernyms >= 0) & (hyponyms >= 0)
+    places = hypernyms[kept], hyponyms[kept]
+    return csr_array((weights.to_numpy()[kept], places), (len(words),) * 2)
 
 
 def cues_column(classifiers: Mapping[int, np.ndarray], size: int) -> pa.Array:

@@ -19,6 +19,7 @@ NETWORK = "network.safetensors"
 MODEL_RECORD = "model.json"
 MODEL_FILES = (EMBEDDINGS, CONTEXT_EMBEDDINGS, NETWORK)
 METRICS, TENSORBOARD = "metrics.jsonl", "tensorboard"
+MAX_OFFSET = 2**31 - 2  # of Arrow's string and list; beyond it, a column takes their large types
 
 
 def model_output(folder: Location) -> Output:
@@ -73,7 +74,8 @@ def write_model(
         if content is None:
             (folder / name).delete()
         elif not isinstance(content, pa.Table):
-            (folder / name).write(content, durable=True)
+            with (folder / name).create(durable=True, streamed=True) as sink:
+                sink.write(content)
         else:
             write_embeddings(folder / name, content)
     checksums = {name: (folder / name).checksum() for name in files}
@@ -81,13 +83,35 @@ def write_model(
     (folder / MODEL_RECORD).write_json(whole, durable=True)
 
 
+def word_column(*parts: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The words of all `parts` in one array: of `string` if they fit, and else `large_string`."""
+    import pyarrow.compute as pc  # not at the top: it is slow to import, and `load` needs none
+
+    chunks = [chunk for part in parts for chunk in getattr(part, "chunks", [part])]
+    size = sum(pc.sum(pc.binary_length(chunk)).as_py() or 0 for chunk in chunks if len(chunk))
+    kind = pa.string() if size <= MAX_OFFSET else pa.large_string()
+    if len(chunks) == 1 and chunks[0].type == kind:
+        return chunks[0]
+    # Joining comes before narrowing, because a short slice may have large offsets.
+    wide = [chunk.cast(pa.large_string()) for chunk in chunks]
+    return pa.concat_arrays(wide or [pa.array([], pa.large_string())]).cast(kind)
+
+
+def are_finite(values: np.ndarray) -> bool:
+    """With no temporary array: a NaN or an infinity shows in the extremes."""
+    return bool(np.isfinite([values.min(initial=0), values.max(initial=0)]).all())
+
+
 def embedding_table(
     vocabulary: pa.Table, arrays: dict[str, np.ndarray], metadata: dict[str, Any]
 ) -> pa.Table:
-    """`arrays` holds means [V, K, d] and, for distributions, covariances and weights."""
-    columns = {"word": vocabulary["word"], "count": vocabulary["count"]}
+    """`arrays` holds means [V, K, d] and, for distributions, covariances and weights.
+
+    The table shares the memory of those that are contiguous float32.
+    """
+    columns = {"word": word_column(vocabulary["word"]), "count": vocabulary["count"]}
     for name, values in arrays.items():
-        if not np.isfinite(values).all():
+        if not are_finite(values):
             raise WordgaussError(f"the {name} are not finite, so nothing was exported")
         if name == "covariances":
             values = values.reshape(*values.shape[:2], -1)
@@ -100,7 +124,15 @@ def embedding_table(
 
 
 def write_embeddings(file: Location, table: pa.Table) -> None:
-    with file.create(durable=True) as sink, pa.ipc.new_file(sink, table.schema) as writer:
+    """One batch, however long, so that each column maps as one array.
+
+    On an object store a failure may leave a part of the file, so a record must vouch for it.
+    """
+    options = pa.ipc.IpcWriteOptions(allow_64bit=True)
+    with (
+        file.create(durable=True, streamed=True) as sink,
+        pa.ipc.new_file(sink, table.schema, options=options) as writer,
+    ):
         writer.write_table(table)
 
 

@@ -1,5 +1,6 @@
 """Files by local path or URI, through pyarrow's filesystems."""
 
+import io
 import json
 import os
 import re
@@ -22,7 +23,8 @@ LOCK = ".lock"
 PARTIAL = ".partial-"
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")
 _LARGEST_STORE_COPY = 5 * 10**9  # S3 copies no more in one request
-_CHECKSUM_BYTES = 2**24
+_CHECKSUM_BYTES = 2**24  # read at once: memory against requests to a store; not tuned
+_UPLOAD_BYTES = 2**27  # in flight: memory against parts that go side by side; not tuned
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}
 _AZURE = ("abfs", "abfss")
 _URI_OPTIONS = {
@@ -86,6 +88,25 @@ def _replacing(path: str, durable: bool) -> Iterator[pa.NativeFile]:
     finally:
         with suppress(OSError):
             os.unlink(partial)
+
+
+class _PacedUpload(io.RawIOBase):
+    """Arrow queues a copy of all that a store has not yet taken, with no bound. This one waits."""
+
+    def __init__(self, upload: pa.NativeFile) -> None:
+        self._upload, self._queued = upload, 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, content: Any) -> int:
+        whole = memoryview(content)
+        for start in range(0, len(whole), _UPLOAD_BYTES):
+            self._queued += self._upload.write(whole[start : start + _UPLOAD_BYTES])
+            if self._queued >= _UPLOAD_BYTES:
+                self._upload.flush()
+                self._queued = 0
+        return len(whole)
 
 
 @dataclass(frozen=True)
@@ -194,10 +215,17 @@ class Location:
             raise WriteError(verb, self, error) from error
 
     @contextmanager
-    def create(self, durable: bool = False) -> Iterator[pa.NativeFile]:
-        """Write a file that appears whole or not at all. A `durable` one survives a power cut."""
+    def create(self, durable: bool = False, streamed: bool = False) -> Iterator[pa.NativeFile]:
+        """Write a file that appears whole or not at all. A `durable` one survives a power cut.
+
+        For an object store that takes the whole file in memory. A `streamed` one goes up as it is
+        written, and a failure may leave a part of it there.
+        """
         with self._failing_to("write"):
-            if not self.is_local:
+            if not self.is_local and streamed:
+                with self.filesystem.open_output_stream(self.path, compression=None) as upload:
+                    yield pa.PythonFile(_PacedUpload(upload), "w")
+            elif not self.is_local:
                 # An upload appears when it is closed, and pyarrow closes it after an error too.
                 buffer = pa.BufferOutputStream()
                 yield buffer
