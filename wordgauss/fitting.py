@@ -21,7 +21,7 @@ from wordgauss.system.progress import temporary_outputs
 from wordgauss.text.readers.columns import as_text, cells_of
 from wordgauss.whole_job import RunSettings, run_job
 
-_ROW_GROUP = 4096
+_ROW_GROUP = 4096  # sentences held at once, and the least that a task reads; not tuned
 
 
 def _spool(cells: Iterator[Any], file: Location, column: str, are_tokens: bool) -> None:
@@ -102,5 +102,7 @@ def fit(sentences: Any, **options: Any) -> Model:
             model = run_job(corpus, out, subset(RunSettings, options), *how)
         if "out" in options:
             return model
+        # Copies, since a memory map would keep the deleted files' room on the disk.
         table = pa.ipc.open_file((out / "model" / EMBEDDINGS).read()).read_all()
-        return Model(table, model.record, files=model.other_files())
+        files = {name: (out / "model" / name).read() for name in model.other_files()}
+        return Model(table, model.record, files=files)

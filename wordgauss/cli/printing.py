@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from wordgauss.query.keyed_vectors import Ranking
+from wordgauss.query.ranking import Ranking
 
 _CONTROL = re.compile("[\0-\t\v-\x1f\x7f-\x9f]")
 

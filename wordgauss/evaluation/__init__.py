@@ -28,8 +28,7 @@ from wordgauss.text.readers.lines import Rows
 __all__ = ["evaluate", "evaluate_list", "list_files", "read_list"]
 
 ANALOGY_VOCABULARY = 300_000  # answers come from the most frequent words, as in gensim
-_BATCH_SCORES = 2**24
-_BATCH_LINES = 10_000
+_BATCH_SCORES, _BATCH_LINES = 2**24, 10_000  # memory against the number of calls; not tuned
 
 Figures = dict[str, Any]
 
@@ -50,6 +49,7 @@ def _wins(margins: np.ndarray) -> float | None:
 
 
 def _entailment(model: Model, rows: np.ndarray, gold: np.ndarray, metric: str | None) -> Figures:
+    """Hypernymy detection, by average precision and the best F1, and its directionality."""
     table = model.distributions
     metric = metric or ("cosine" if table.is_point else "kl")
 
@@ -76,6 +76,7 @@ def _entailment(model: Model, rows: np.ndarray, gold: np.ndarray, metric: str | 
 
 
 def _analogy(model: Model, rows: np.ndarray) -> Figures:
+    """3CosAdd (Mikolov et al. 2013), with the three given words left out in any letter case."""
     table, limit = model.distributions, min(len(model), ANALOGY_VOCABULARY)
     spelling = model.vocabulary.find_in_any_case(model.index_to_key[:limit])
     variants: dict[int, list[int]] = {}

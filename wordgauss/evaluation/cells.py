@@ -21,8 +21,8 @@ RELATION = re.compile(
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 # A comment, a section of analogies, Excel's line about the delimiter, or a code fence.
 _NOT_A_ROW = re.compile(r'"?(#|: |sep=.?"?$|```)')
-_SAMPLED_ROWS = 500
-_SENTENCE_WORDS = 10
+_SAMPLED_ROWS = 500  # that tell a list's shape: sureness against time; not tuned
+_SENTENCE_WORDS = 10  # where a row of cells gives way to prose; not tuned
 _Item = TypeVar("_Item")
 
 

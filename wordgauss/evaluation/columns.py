@@ -24,8 +24,8 @@ TAG_SUFFIX = re.compile(rf"(?<=.)[-_/.#|:]({_TAGS})([.#]\d+)?$", re.IGNORECASE) 
 _NO_WORD = re.compile(
     rf"{_TAGS}|nouns|verbs|adjectives?|adverbs?|train|test|val|dev|[a-z]|\W+", re.IGNORECASE
 )
-_PHRASE_WORDS = 6  # a longer cell is prose
-_SCWS_WORDS, _SCWS_CONTEXTS, _SCWS_SCORE = [1, 3], [5, 6], 7
+_PHRASE_WORDS = 6  # a longer cell is prose; not tuned
+_SCWS_WORDS, _SCWS_CONTEXTS, _SCWS_SCORE = [1, 3], [5, 6], 7  # the columns of SCWS's file
 
 
 class Layout(NamedTuple):

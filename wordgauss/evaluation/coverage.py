@@ -11,7 +11,7 @@ from wordgauss.evaluation.word_lists import WordList
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.query.model import Model
 
-LOW_COVERAGE = 50  # percent
+LOW_COVERAGE = 50  # percent; below it, a warning says why. Not tuned
 
 
 class Found(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from wordgauss.evaluation.cells import Row, below_titles, is_value, mostly, number
 
-EXAMINED_COLUMNS = 100
-_TITLE_ROWS = 30
+EXAMINED_COLUMNS = 100  # bounds the time that a very wide file takes; not tuned
+_TITLE_ROWS = 30  # how far down a header is looked for; not tuned
 _SPOILED_SCORE = re.compile(
     r"#?n/?a|nan|null|-?inf(inity)?|[-?]+|#\S+[!?]|\d+[.,]\d\S*", re.IGNORECASE
 )

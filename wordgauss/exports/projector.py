@@ -3,12 +3,11 @@
 from typing import IO
 
 from wordgauss.errors import WordgaussError
-from wordgauss.exports.rows import HEAD_BYTES, numbers, write_rows
+from wordgauss.exports.rows import HEAD_BYTES, Exportable, numbers, write_rows
 from wordgauss.exports.target import Recogniser, refuse_to_replace
 from wordgauss.formats.publishing import NEXT, Output
 from wordgauss.formats.storage import Location
 from wordgauss.formats.vectors import are_numbers
-from wordgauss.query.model import Model
 
 _VECTORS, _LABELS, _CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
 _HEADER = "word\tcount\n"
@@ -35,7 +34,7 @@ def _as_cell(word: str) -> str:
     return "'" + word if word.startswith(("=", "+", "-", "@", '"')) else word
 
 
-def write(model: Model, out: Location, overwrite: bool) -> None:
+def write(model: Exportable, out: Location, overwrite: bool) -> None:
     if out.exists() and not out.is_folder():
         raise WordgaussError(f"--format projector writes a folder, and {out} is not one")
     for name, is_in_format in _RECOGNISERS.items():

@@ -4,29 +4,41 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
 from wordgauss.exports.target import writing
 from wordgauss.formats.storage import Location
-from wordgauss.query.model import Model
+from wordgauss.query.distributions import Distributions
+from wordgauss.query.lookup import Vocabulary
 
-_BLOCK_WORDS = 4096
+_BLOCK_WORDS = 4096  # memory against the number of writes; not tuned
 _SPACE = re.compile(r"[ \t\n\r\f\v]")
 HEAD_BYTES = 2**17  # holds a header and the longest row
 
 
-def tell_of_spaces(model: Model, fate: str) -> None:
-    if spaced := list(filter(_SPACE.search, model)):
+class Exportable(Protocol):
+    """What an export needs of a `Model`, which has methods that export and so comes later."""
+
+    vocabulary: Vocabulary
+    distributions: Distributions
+
+    def to_arrow(self) -> pa.Table: ...
+
+
+def tell_of_spaces(model: Exportable, fate: str) -> None:
+    if spaced := list(filter(_SPACE.search, model.vocabulary.words)):
         warnings.warn(
             f"spaces {fate} in {len(spaced):,} word(s), such as {spaced[0]!r}", stacklevel=2
         )
 
 
-def keys_of(model: Model) -> list[str]:
+def keys_of(model: Exportable) -> list[str]:
     """The words, with underscores for spaces."""
-    keys = [_SPACE.sub("_", word) for word in model]
+    keys = [_SPACE.sub("_", word) for word in model.vocabulary.words]
     [(commonest, times)] = Counter(keys).most_common(1)
     if times > 1:
         raise WordgaussError(
@@ -35,14 +47,14 @@ def keys_of(model: Model) -> list[str]:
     return keys
 
 
-def _blocks(model: Model) -> Iterator[list[tuple[str, int, np.ndarray]]]:
+def _blocks(model: Exportable) -> Iterator[list[tuple[str, int, np.ndarray]]]:
     """Each component's key, count and mean. A mixture's keys are word#0, word#1 and so on."""
     means, counts, keys = model.distributions.means, model.vocabulary.counts, keys_of(model)
     suffixes = [f"#{k}" for k in range(means.shape[1])] if means.shape[1] > 1 else [""]
-    for start in range(0, len(model), _BLOCK_WORDS):
+    for start in range(0, len(keys), _BLOCK_WORDS):
         yield [
             (keys[row] + suffix, counts[row], means[row, component])
-            for row in range(start, min(start + _BLOCK_WORDS, len(model)))
+            for row in range(start, min(start + _BLOCK_WORDS, len(keys)))
             for component, suffix in enumerate(suffixes)
         ]
 
@@ -51,7 +63,7 @@ def numbers(mean: np.ndarray, separator: str) -> str:
     return separator.join([f"{value:.9g}" for value in mean.tolist()])  # 9 digits keep a float32
 
 
-def write_rows(model: Model, out: Location, header: str, line: Callable[..., bytes]) -> None:
+def write_rows(model: Exportable, out: Location, header: str, line: Callable[..., bytes]) -> None:
     with writing(out) as file:
         file.write(header.encode())
         for block in _blocks(model):

@@ -29,7 +29,7 @@ SCHEMA = pa.schema(
         "probability": pa.float64(),
     }
 )
-_BLOCK = 2**13  # occurrences of one word whose cues are held at once
+_BLOCK = 2**13  # occurrences of one word whose cues are held at once; not tuned
 
 
 def _tags(model: Model, texts: Iterator, is_wanted: np.ndarray) -> Iterator[pa.Table]:

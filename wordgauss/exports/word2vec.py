@@ -5,22 +5,26 @@ from typing import IO
 
 import numpy as np
 
-from wordgauss.exports.rows import HEAD_BYTES, numbers, write_rows
+from wordgauss.exports.rows import HEAD_BYTES, Exportable, keys_of, numbers, write_rows
 from wordgauss.formats.storage import Location
 from wordgauss.formats.vectors import are_numbers
-from wordgauss.query.model import Model
 
 _HEADER = re.compile(rb"(\d+) (\d+)\r?\n")
 
 
-def write(model: Model, out: Location, binary: bool) -> None:
+def write(model: Exportable, out: Location, binary: bool) -> None:
     def line(key: str, _: int, mean: np.ndarray) -> bytes:
         values = mean.astype("<f4").tobytes() if binary else numbers(mean, " ").encode()
         return key.encode() + b" " + values + b"\n"
 
-    write_rows(
-        model, out, f"{len(model) * model.distributions.components} {model.vector_size}\n", line
-    )
+    table = model.distributions
+    write_rows(model, out, f"{table.size * table.components} {table.dim}\n", line)
+
+
+def write_counts(model: Exportable, out: Location) -> None:
+    """word2vec's vocabulary file."""
+    counted = zip(keys_of(model), model.vocabulary.counts, strict=True)
+    out.write("".join(f"{word} {count}\n" for word, count in counted).encode())
 
 
 def recognises(file: IO[bytes], binary: bool) -> bool:

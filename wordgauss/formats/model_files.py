@@ -34,8 +34,10 @@ def is_arrow_file(file: Location) -> bool:
 def finished_model(where: PathLike | Location) -> Location:
     """A model's folder, given that or the folder of a whole run."""
     folder = Location.of(where)
-    if found := finished_in(folder, MODEL_RECORD) or finished_in(folder / "model", MODEL_RECORD):
-        return found
+    # Twice, since a switch that ends between two looks hides the record from both.
+    for place in (folder, folder / "model") * 2:
+        if found := finished_in(place, MODEL_RECORD):
+            return found
     if not folder.exists():
         raise WordgaussError(f"no such model: {folder}")
     raise WordgaussError(f"{folder} is not a finished model: it has no {MODEL_RECORD}")
@@ -60,9 +62,13 @@ def damage_in(folder: Location) -> str | None:
     return None
 
 
+def damage_error(damage: str) -> WordgaussError:
+    return WordgaussError(f"{damage}; the command that trained it makes it again")
+
+
 def refuse_damage(folder: Location | None) -> None:
     if folder and (damage := damage_in(folder)):
-        raise WordgaussError(f"{damage}; the command that trained it makes it again")
+        raise damage_error(damage)
 
 
 def write_model(
@@ -136,11 +142,22 @@ def write_embeddings(file: Location, table: pa.Table) -> None:
         writer.write_table(table)
 
 
-def read_embeddings(file: Location) -> pa.Table:
+def content_of(file: Location) -> pa.Buffer:
     """Map a local file into memory, or fetch a remote one."""
+    if not file.is_local:
+        return file.read()
+    with pa.memory_map(file.path) as mapped:  # the buffer keeps the map, and no descriptor
+        return mapped.read_buffer()
+
+
+def read_embeddings(file: Location) -> pa.Table:
+    return table_in(content_of(file), file)
+
+
+def table_in(content: pa.Buffer, file: Location) -> pa.Table:
+    """With no copy. `file` is where `content` came from."""
     try:
-        source = pa.memory_map(file.path) if file.is_local else file.read()
-        table = pa.ipc.open_file(source).read_all()
+        table = pa.ipc.open_file(content).read_all()
     except pa.ArrowInvalid as error:
         raise WordgaussError(f"{file} is not a whole Arrow file: {error}") from error
     if b"wordgauss" not in (table.schema.metadata or {}):

@@ -12,15 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.model_files import embedding_table
+from wordgauss.formats.model_files import are_finite, embedding_table, word_column
 from wordgauss.formats.storage import Location
 from wordgauss.settings import PrepareSettings
 from wordgauss.text.pieces import READ_BYTES
 from wordgauss.text.readers import READ_ERRORS
 from wordgauss.text.readers.lines import DECOMPRESSORS, compression_of
 
-MAX_ROW_BYTES = 2**20
-_BLOCK_NUMBERS = 2**20
+MAX_ROW_BYTES = 2**20  # so that a file of another kind is refused before it fills the memory
+_BLOCK_NUMBERS = 2**20  # temporary memory against the number of calls; not tuned
+_CASED_SHARE = 0.01  # of words; lower-cased vectors have a few marks such as <UNK>. Not tuned
 _HEADER = re.compile(rb"\s*(\d{1,12})[ \t]+(\d{1,5})\s*")
 _OTHER_KINDS = {
     b"\xba\x16\x4f\x2f": "it is fastText's .bin; load the .vec file",
@@ -90,28 +91,44 @@ def _blocks(stream: IO[bytes]) -> tuple[int | None, Iterator[Block]]:
     return None, _text_blocks(chain([first], lines), len(cells), 0)
 
 
+def _decoded(words: pa.Array, encoding: str) -> pa.Array:
+    try:
+        return pa.array([word.decode(encoding) for word in words.to_pylist()], pa.string())
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"the word {error.object!r} is not {encoding}; load takes an encoding"
+        ) from None
+
+
 def _read(file: Location, encoding: str) -> tuple[pa.Array, np.ndarray]:
     with file.open() as source:
         stream = io.BufferedReader(source, READ_BYTES)
         if compression := compression_of(file):
             stream = io.BufferedReader(DECOMPRESSORS[compression](stream))
         promised, blocks = _blocks(stream)
-        spellings, vectors = zip(*blocks, ([], None), strict=True)
-    words = [word for block in spellings for word in block]
-    if not words or promised not in (None, len(words)):
-        raise ValueError(f"its header says {promised:,} words, and it has {len(words):,}")
-    try:
-        decoded = pa.array([word.decode(encoding) for word in words], pa.string())
-    except UnicodeDecodeError as error:
-        raise ValueError(
-            f"the word {error.object!r} is not {encoding}; load takes an encoding"
-        ) from None
-    means = np.concatenate(vectors[:-1])
-    if not np.isfinite(means).all():
-        raise ValueError(
-            f"the vector of {decoded[np.isfinite(means).all(1).argmin()]} is not finite"
-        )
-    return decoded, means
+        # A large bytearray grows in place, where joining blocks would hold the means twice.
+        spellings, numbers = [], bytearray()
+        for block, vectors in blocks:
+            spellings.append(pa.array(block, pa.binary()))
+            numbers += vectors.tobytes()
+    count = sum(map(len, spellings))
+    if not count or promised not in (None, count):
+        raise ValueError(f"its header says {promised:,} words, and it has {count:,}")
+    words = word_column(*(_decoded(block, encoding) for block in spellings))
+    means = np.frombuffer(numbers, "<f4").reshape(count, -1)
+    if not are_finite(means):
+        is_finite = np.isfinite(means.min(1)) & np.isfinite(means.max(1))
+        raise ValueError(f"the vector of {words[is_finite.argmin()]} is not finite")
+    return words, means
+
+
+def _keep_only(means: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`means[rows]` for ascending rows, in place."""
+    step = max(_BLOCK_NUMBERS // means.shape[1], 1)
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        means[start : start + len(block)] = means[block]
+    return means[: len(rows)]
 
 
 def read_vectors(file: Location, encoding: str) -> pa.Table:
@@ -125,9 +142,9 @@ def read_vectors(file: Location, encoding: str) -> pa.Table:
         warnings.warn(
             f"{file} repeats {repeats:,} word(s); the first of each is kept", stacklevel=3
         )
-        words, means = words.take(first_rows), means[first_rows]
-    # Text is lower-cased only for vectors that were, give or take a few marks such as <UNK>.
-    has_case = pc.mean(pc.not_equal(pc.utf8_lower(words), words)).as_py() > 0.01
+        words, means = words.take(first_rows), _keep_only(means, first_rows)
+    # Text is lower-cased only for vectors that were.
+    has_case = pc.mean(pc.not_equal(pc.utf8_lower(words), words)).as_py() > _CASED_SHARE
     metadata = {"model": "vectors", "energy": None, "covariance": None}
     return embedding_table(
         pa.table({"word": words, "count": np.arange(len(words), 0, -1)}),

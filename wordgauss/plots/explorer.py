@@ -19,10 +19,11 @@ from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.model import Model
 from wordgauss.system.progress import Reporter
 
+# Not tuned: these set how much a page shows, against its size and the time to make it.
 USUAL_WORDS, MOST_WORDS = 20_000, 200_000
 NEIGHBORS, KINDS, SENSE_NEIGHBORS = 10, 6, 8  # in a word's lists
-_DRAWN_NEIGHBORS, _DRAWN_KINDS = 8, 2
-_SUGGESTED, _COMMON_WORDS = 16, 5000
+_DRAWN_NEIGHBORS, _DRAWN_KINDS = 8, 2  # in its drawing
+_SUGGESTED, _COMMON_WORDS = 16, 5000  # words to start from, and where ambiguous ones are sought
 _BLOCK, _PACK = 1000, 200  # words that are asked about together, and that are compressed together
 _UNITS = 500  # across a drawing's centres
 

@@ -17,6 +17,7 @@ from wordgauss.errors import WordgaussError
 from wordgauss.plots.labels import DOT, label_centres
 from wordgauss.plots.projection import Scene
 
+# Matters of looks; not tuned.
 _DPI, _INCHES = 120, 8
 _ROOMY_SHAPES = 60  # with more than these, the figure grows
 _PADDING = 6, 4  # pixels between labels, across and down

@@ -1,4 +1,4 @@
-"""Project distributions onto the plane in which their means differ most."""
+"""Project distributions onto the plane in which their means differ most, by PCA."""
 
 import math
 import warnings
@@ -11,9 +11,9 @@ from wordgauss.errors import UnknownWordError, WordgaussError
 from wordgauss.query.distributions import Distributions
 from wordgauss.query.model import Model
 
-MAX_WORDS = 500
+MAX_WORDS = 500  # placing labels takes time by the square of their number; not tuned
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56a0d3", "#7b52ab", "#666666")
-_SUGGESTED_FOR = 5  # unknown words; finding a likely spelling takes a while
+_SUGGESTED_FOR = 5  # unknown words; finding a likely spelling takes a while. Not tuned
 
 
 def outlines(covariances: np.ndarray) -> np.ndarray:
@@ -60,7 +60,7 @@ class Scene(NamedTuple):
 
 
 def _plane(means: np.ndarray) -> np.ndarray:
-    """Two orthonormal rows. With one dimension, the second is zero."""
+    """The first two principal axes, as rows. With one dimension, the second is zero."""
     centred = np.vstack([means - means.mean(0), np.zeros_like(means[:1])])
     axes = np.linalg.svd(centred, full_matrices=False).Vh[:2]
     return axes if len(axes) == 2 else np.vstack([axes, [0]])

@@ -1,5 +1,6 @@
 """All words' distributions, and their scores by row number."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -11,10 +12,9 @@ from wordgauss.errors import WordgaussError
 from wordgauss.formats.model_files import column_array
 
 Rows = np.ndarray | slice | int
-RELATED_WORDS = 100
-_BLOCK_FLOATS = 2**18
-_BLOCK_PAIRS = 2**14
-_TOP_BLOCK = 1024
+RELATED_WORDS = 100  # hypernyms by KL come from these nearest: recall against noise; not tuned
+# Sizes that set temporary memory against the number of NumPy calls, and no result. Not tuned.
+_BLOCK_FLOATS, _BLOCK_PAIRS, _TOP_BLOCK = 2**18, 2**14, 1024
 _RESCORED = 64  # beyond those asked for, so that float32 rounding cannot change the answer
 
 
@@ -47,6 +47,10 @@ class Distributions:
         self.is_point = "covariances" not in table.column_names
         self._table = table
 
+    def __reduce__(self) -> tuple:
+        """The arrays are views of the table, and would be pickled as copies."""
+        return Distributions, (self._table,)
+
     @cached_property
     def covariances(self) -> np.ndarray:
         if self.is_point:
@@ -68,6 +72,23 @@ class Distributions:
         if self.components == 1:
             return self.means[rows, 0]
         return (self.means[rows] * self.weights[rows, :, None]).sum(-2)
+
+    def by_blocks(self, of: Callable[[slice], np.ndarray], rows: slice = slice(None)) -> np.ndarray:
+        """`of(rows)` for adjacent rows, with temporary arrays of only a block's size."""
+        first, stop, _ = rows.indices(self.size)
+        step = max(_BLOCK_FLOATS // (self.components * self.dim), 1)
+        none = of(slice(0))
+        found = np.empty((stop - first, *none.shape[1:]), none.dtype)
+        for start in range(first, stop, step):
+            found[start - first :][:step] = of(slice(start, min(start + step, stop)))
+        return found
+
+    def all_centres(self) -> np.ndarray:
+        return self.means[:, 0] if self.components == 1 else self.by_blocks(self.centres)
+
+    def directions(self) -> np.ndarray:
+        """All centres at unit length, in a new array."""
+        return self.by_blocks(lambda block: unit(self.centres(block)))
 
     def component_breadths(self, rows: Rows) -> np.ndarray:
         """The geometric mean of the variances along a component's axes."""
@@ -113,16 +134,17 @@ class Distributions:
         return np.max([negative_kl(*pair) for pair in pairs], axis=0)
 
     def by_entailment(
-        self, row: int, broader: bool, topn: int, limit: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Of a word's nearest, those with a wider or a tighter distribution, and their -KL."""
-        rows = top(self.cosines(self.means[row], limit).max(0), RELATED_WORDS + 1)
-        difference = self.breadths(rows) - self.breadths(row)
-        rows = rows[(difference > 0 if broader else difference < 0) & (rows != row)]
-        same = np.full(len(rows), row)
-        scores = self.entailments(same, rows) if broader else self.entailments(rows, same)
-        best = top(scores, topn)
-        return rows[best], scores[best]
+        self, asked: np.ndarray, broader: bool, topn: int, limit: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Of each word's nearest, those with a wider or a tighter distribution, and their -KL."""
+        for row in asked:
+            rows = top(self.cosines(self.means[row], limit).max(0), RELATED_WORDS + 1)
+            difference = self.breadths(rows) - self.breadths(row)
+            rows = rows[(difference > 0 if broader else difference < 0) & (rows != row)]
+            same = np.full(len(rows), row)
+            scores = self.entailments(same, rows) if broader else self.entailments(rows, same)
+            best = top(scores, topn)
+            yield rows[best], scores[best]
 
     @cached_property
     def _inverse_lengths(self) -> np.ndarray:

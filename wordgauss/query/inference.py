@@ -1,4 +1,8 @@
-"""A distribution for any string, from its spelling."""
+"""A distribution for any string, in the vocabulary or not, from its spelling.
+
+It adds three estimates: from character n-grams, as in fastText but fitted after training; from
+affix rules (Soricut and Och 2015); and from the known words at a Damerau-Levenshtein distance of 1.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,17 +13,20 @@ import pyarrow as pa
 
 from wordgauss.energies import Density
 from wordgauss.formats.findings import SPELLING, stored_weights
-from wordgauss.formats.model_files import column_array
+from wordgauss.formats.model_files import column_array, embedding_table, metadata_of, word_column
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary
 from wordgauss.spelling.affixes import Affixes
 from wordgauss.spelling.ngrams import Ngrams
 
-STEMS, TYPOS = 0.3, 0.7  # what each counts for, beside the n-grams
-TYPO_LENGTHS = range(3, 33)
+# The benchmark suite `fasttext` measures the next three, by Rare Words and by typos. No tuning of
+# each is recorded.
+STEMS, TYPOS = 0.3, 0.7  # what each counts for, beside the n-grams: new words against misspelt ones
+TYPO_LENGTHS = range(3, 33)  # a shorter string is one slip from too many words; a longer is slow
 OFTEN_MISTYPED = 3e-6  # a word with this share of the corpus counts half as a typo's source
-HALF_SURE = 0.5  # the squared length of an estimate that halves the doubt
-_ALPHABET, _SAMPLED_WORDS, _BLOCK_WORDS = 40, 10_000, 512
+HALF_SURE = 0.5  # the squared length of an estimate that halves its added variance; not tuned
+_ALPHABET = 40  # the commonest letters, which a slip may add: recall against time; not tuned
+_SAMPLED_WORDS, _BLOCK_WORDS = 10_000, 512  # sizes that bound time and memory; not tuned
 
 
 class Inference:
@@ -28,11 +35,10 @@ class Inference:
     ) -> None:
         self._table, self._vocabulary = distributions, vocabulary
         self._coefficients = column_array(table, SPELLING)
-        directions = distributions.centres(slice(None))
-        self._length = float(np.median(np.linalg.norm(directions, axis=1)))
-        directions = unit(directions)
-        self._centre = directions.mean(0)
-        self._centred = unit(directions - self._centre)
+        centres, by_blocks = distributions.centres, distributions.by_blocks
+        self._length = float(np.median(by_blocks(lambda b: np.linalg.norm(centres(b), axis=1))))
+        self._centre = distributions.directions().mean(0)
+        self._centred = by_blocks(lambda b: unit(unit(centres(b)) - self._centre))
         self._is_telling = bool(self._coefficients.any())
 
     @cached_property
@@ -113,3 +119,11 @@ class Inference:
             np.repeat(np.multiply.outer(variances, round_one)[:, None], count, 1),
             stored_weights(np.tile(np.eye(count)[0], (len(typed), 1))),
         )
+
+    def appended(self, table: pa.Table, typed: list[str]) -> pa.Table:
+        """A copy of the table's distributions, and after them those of `typed`."""
+        words = pa.table({"word": typed, "count": np.zeros(len(typed), np.int64)})
+        added = embedding_table(words, self.densities(typed)._asdict(), metadata_of(table))
+        names = added.column_names[1:]  # the words of the two may differ in type
+        joined = pa.concat_tables([table.select(names), added.select(names)]).combine_chunks()
+        return joined.add_column(0, "word", word_column(table["word"], added["word"]))

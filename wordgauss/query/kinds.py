@@ -1,7 +1,8 @@
-"""What a word is a kind of, and what kinds of it there are.
+"""A word's hypernyms (what it is a kind of) and its hyponyms (the kinds of it).
 
-The text lists examples of some words ("birds such as crows"). A word is probably a kind of whatever
-its neighbours are examples of. Where the text lists none, nearness and breadth decide.
+Hearst patterns (1992) list examples of some words: "birds such as crows". Their counts are smoothed
+by a kernel over cosines, so a word is probably a kind of whatever its neighbours are examples of.
+Where the text lists none, nearness and breadth decide.
 """
 
 from collections.abc import Iterator
@@ -11,15 +12,26 @@ import numpy as np
 import pyarrow as pa
 
 from wordgauss.formats.findings import examples_in
-from wordgauss.query.distributions import Distributions, top, unit
+from wordgauss.formats.model_files import word_column
+from wordgauss.query.distributions import Distributions, top
 from wordgauss.query.lookup import Vocabulary
 from wordgauss.spelling.plurals import singulars
 
-CANDIDATES = 200  # of the nearest words, and as many of the best attested
+# The benchmark suite `entailment` measures the next ones. It tunes only on the pairs of Baroni et
+# al. (2012) whose first word has an even CRC-32.
 SAME_COSINE, FALLING = 0.9, 0.08  # an example counts in full from that cosine; below, ever less
-NEARNESS = 4.0  # the change in the score for a cosine of 1
+NEARNESS = 4.0  # the change in the score for a cosine of 1: nearness against evidence
 UNLISTED = 0.01  # what a near and far broader word's evidence counts as, with no examples
-_LONGEST_ENDING, _HELD_COSINES = 3, 2**23
+# With no examples, the logarithm of the evidence is guessed from these three, by these slopes.
+BY_COSINE, BY_LOG_BREADTH, BY_LOG_COUNT = 6, 2.7, 0.2
+WIDEST_GAP = 1  # in log breadth; beyond it, a vaguer word is no likelier a hypernym
+SHARING = 0.3  # the power by which a hyponym of many words counts for less with each
+NEVER_LISTED, HALF_TYPICAL = 0.1, 3  # pseudo-counts: rare hyponyms against words that are no nouns
+
+# Not tuned.
+CANDIDATES = 200  # of the nearest words, and as many of the best attested: recall against time
+_LONGEST_ENDING = 3  # letters by which forms of one word differ
+_HELD_COSINES = 2**23  # memory against the size of a matrix product
 
 
 def _best(scores: np.ndarray) -> np.ndarray:
@@ -36,21 +48,22 @@ class Kinds:
     def __init__(
         self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary
     ) -> None:
-        self._vocabulary, words = vocabulary, table["word"].combine_chunks()
-        self._directions = unit(distributions.centres(slice(None)))
-        self._singulars = singulars(words, vocabulary.counts, self._directions)
-        self._log_breadths = np.log(distributions.breadths(slice(None)))
-        self._familiarity = 0.2 * np.log(vocabulary.counts.clip(1) / vocabulary.counts.max())
+        self._vocabulary, words, counts = vocabulary, word_column(table["word"]), vocabulary.counts
+        self._directions = distributions.directions()
+        self._singulars = singulars(words, counts, self._directions)
+        self._log_breadths = np.log(distributions.by_blocks(distributions.breadths))
+        self._familiarity = BY_LOG_COUNT * np.log(counts.clip(1) / counts.max())
         examples = examples_in(table, words)
         # A word that is never an example of anything is seldom a noun.
-        self._typicality = np.log((0.1 + examples.sum(0)) / (3 + examples.sum(0)))
-        self._examples = (examples * (1 + examples.sum(0)) ** -0.3).tocsr()
+        listings = examples.sum(0)
+        self._typicality = np.log((NEVER_LISTED + listings) / (HALF_TYPICAL + listings))
+        self._examples = (examples * (1 + listings) ** -SHARING).tocsr()
 
     def _scores(
-        self, narrow: np.ndarray, broad: np.ndarray, evidence: np.ndarray, cosines: np.ndarray
+        self, hyponyms: np.ndarray, hypernyms: np.ndarray, evidence: np.ndarray, cosines: np.ndarray
     ) -> np.ndarray:
-        gaps = self._log_breadths[broad] - self._log_breadths[narrow]
-        guess = 6 * (cosines - 1) + 2.7 * gaps.clip(max=1) + self._familiarity[broad]
+        gaps = (self._log_breadths[hypernyms] - self._log_breadths[hyponyms]).clip(max=WIDEST_GAP)
+        guess = BY_COSINE * (cosines - 1) + BY_LOG_BREADTH * gaps + self._familiarity[hypernyms]
         return np.log(evidence + UNLISTED * np.exp(guess)) + NEARNESS * (cosines - 1)
 
     def _support(self, cosines: np.ndarray) -> np.ndarray:
@@ -59,7 +72,7 @@ class Kinds:
     def ranked(
         self, rows: np.ndarray, broader: bool, topn: int, limit: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each word, the best rows below `limit`, and their scores."""
+        """For each word, its best hypernyms or hyponyms below `limit`, and their scores."""
         for block in np.array_split(rows, 1 + len(rows) * len(self._directions) // _HELD_COSINES):
             all_cosines = self._directions[self._singulars[block]] @ self._directions.T
             for row, cosines in zip(block, all_cosines, strict=True):

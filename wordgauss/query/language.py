@@ -7,10 +7,11 @@ import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NO_WORD
+from wordgauss.query.distributions import top
 
 NETWORK_VERSION = 1
 UNKNOWN, LINE_END = "<unknown>", "<end>"  # the classes after the vocabulary's words
-_BATCH_LOGITS = 2**23
+_BATCH_LOGITS = 2**23  # memory against the size of a matrix product; not tuned
 
 
 class Predictions:
@@ -68,3 +69,7 @@ class LanguageModel:
         """Of each class, after a line that starts with `ids`."""
         predictions = Predictions(ids, np.array([len(ids)]), self._words, self._order)
         return np.exp(self._log_softmax(predictions.at(predictions.positions[-1:])[0])[0])
+
+    def likeliest(self, ids: np.ndarray, words: list[str], topn: int) -> list[tuple[str, float]]:
+        chances, classes = self.next_probabilities(ids), [*words, UNKNOWN, LINE_END]
+        return [(classes[row], float(chances[row])) for row in top(chances, topn)]

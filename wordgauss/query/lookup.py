@@ -1,7 +1,7 @@
 """Find a typed word among a model's words."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +10,16 @@ import pyarrow as pa
 
 from wordgauss.errors import UnknownWordError
 from wordgauss.formats.dataset import NO_WORD
-from wordgauss.formats.model_files import metadata_of
+from wordgauss.formats.model_files import metadata_of, word_column
 
 if TYPE_CHECKING:  # they load Arrow's compute functions, which a known word does not need
     from wordgauss.text.phrases import Phrases
     from wordgauss.text.tokenizers import Rules, Tokens
 
-_SUGGESTED_FROM = 100_000  # the most frequent words; searching more takes seconds
+_SUGGESTED_FROM = 100_000  # the most frequent words; searching more takes seconds. Not tuned
 _SCANNED_LOOKUPS = 50  # about as slow together as building the dictionary
+# difflib's: at most 3 words, with a ratio of 0.7, for the first 200 characters. Not tuned.
+_SUGGESTIONS, _LEAST_LIKENESS, _COMPARED_CHARACTERS = 3, 0.7, 200
 
 
 class Vocabulary:
@@ -25,6 +27,16 @@ class Vocabulary:
         self._column, self._metadata = table["word"], metadata_of(table)
         self.counts: np.ndarray = table["count"].to_numpy()
         self._lookups = 0
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.find(word) is not None
+
+    def limit(self, restrict_vocab: int | None) -> int:
+        """How many of the first rows a search looks at."""
+        return len(self) if restrict_vocab is None else min(max(restrict_vocab, 0), len(self))
 
     @cached_property
     def total_count(self) -> int:
@@ -78,7 +90,7 @@ class Vocabulary:
     def _phrase_names(self) -> pa.Array:
         from wordgauss.text.phrases import phrases_among
 
-        return phrases_among(self._column)
+        return word_column(phrases_among(self._column))
 
     @cached_property
     def _unspaced_phrases(self) -> dict[str, str]:
@@ -94,7 +106,8 @@ class Vocabulary:
         self._lookups += 1
         if self._lookups > _SCANNED_LOOKUPS:
             return self.rows.get(word)
-        row = self._column.cast(pa.binary()).index(word.encode(errors="surrogatepass")).as_py()
+        raw = pa.large_binary() if self._column.type == pa.large_string() else pa.binary()
+        row = self._column.cast(raw).index(word.encode(errors="surrogatepass")).as_py()
         return None if row < 0 else row
 
     def find(self, word: str) -> int | None:
@@ -116,11 +129,25 @@ class Vocabulary:
             is_cut = self.rules.tokenizer != "none" and self._metadata.get("model") != "vectors"
             if " " in cut and is_cut and not self.rules.phrases:
                 raise UnknownWordError(word, [], "it is several words, which only --phrases joins")
+            typed, frequent = word.lower()[:_COMPARED_CHARACTERS], self._column[:_SUGGESTED_FROM]
             near = difflib.get_close_matches(
-                word.lower()[:200], self.words[:_SUGGESTED_FROM], 3, 0.7
+                typed, frequent.to_numpy().tolist(), _SUGGESTIONS, _LEAST_LIKENESS
             )
             raise UnknownWordError(word, near)
         return row
+
+    def rows_of(self, words: Iterable[str]) -> np.ndarray:
+        return np.array(list(map(self.row, words)), np.int64)
+
+    def index(self, key: str | int, default: int | None = None) -> int:
+        """The row of a word, or a row itself."""
+        if not isinstance(key, str) and 0 <= key < len(self):
+            return int(key)
+        if default is not None and key not in self:
+            return default
+        if not isinstance(key, str):
+            raise KeyError(key)
+        return self.row(key)
 
     @cached_property
     def _caseless_rows(self) -> dict[str, int]:

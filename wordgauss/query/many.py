@@ -9,15 +9,16 @@ import numpy as np
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary
+from wordgauss.query.ranking import Found
 from wordgauss.system.environment import core_count
 
+# These set speed and memory, not which words are found. No tuning of them is recorded.
 QUERY_BLOCK, WORD_BLOCK = 256, 2048  # a block of scores stays in the cache
-GROUP = 32  # words whose best score is kept
-_HELD_SCORES, _RANKED_FLOATS = 2**23, 2**20
-_TEXT_CHARACTERS = 2**20
+GROUP = 32  # words whose best score is kept: fewer scores to hold, against more to work out again
+_HELD_SCORES, _RANKED_FLOATS, _TEXT_CHARACTERS = 2**23, 2**20, 2**20  # in memory at once
+_MOST_THREADS = 8  # each holds its own _RANKED_FLOATS
 
 Text = str | Sequence[str] | None
-Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, their neighbours, and the cosines
 
 
 def _group_peaks(table: Distributions, queries: np.ndarray, limit: int) -> np.ndarray:
@@ -51,13 +52,10 @@ def _best_in_groups(
     return np.repeat(own, is_found.sum(1)), others[is_found], cosines[is_found]
 
 
-def nearest_by_cosine(
-    table: Distributions, rows: np.ndarray, topn: int, limit: int
-) -> Iterator[Found]:
-    """In the order of `rows`, and then best first."""
+def _by_cosine(table: Distributions, rows: np.ndarray, topn: int, limit: int) -> Iterator[Found]:
     step = max(_HELD_SCORES * GROUP // max(limit, GROUP), 1)
     ranked = max(_RANKED_FLOATS // ((topn + 1) * GROUP * table.components * table.dim), 1)
-    with ThreadPoolExecutor(min(core_count(), 8)) as pool:
+    with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
         for start in range(0, len(rows) if limit else 0, step):
             own = rows[start : start + step]
             peaks, cuts = (
@@ -66,6 +64,19 @@ def nearest_by_cosine(
             )
             rank = partial(_best_in_groups, table, topn=topn, limit=limit)
             yield from pool.map(rank, np.split(own, cuts), np.split(peaks, cuts))
+
+
+def nearest(
+    table: Distributions, rows: np.ndarray, metric: str, topn: int, limit: int
+) -> Iterator[Found]:
+    """Exact k nearest neighbours, in the order of `rows`, and then best first."""
+    if metric == "cosine":
+        yield from _by_cosine(table, rows, max(topn, 0), limit)
+        return
+    for row in rows:
+        others, scores = table.nearest(row, metric, topn + 1, limit)
+        kept = np.flatnonzero(others != row)[: max(topn, 0)]
+        yield np.full(len(kept), row), others[kept], scores[kept]
 
 
 def blocks_of(texts: Iterable[Text]) -> Iterator[list[Text]]:

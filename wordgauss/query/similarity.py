@@ -1,0 +1,164 @@
+"""Similarity and analogy, with the results of gensim's KeyedVectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wordgauss.errors import WordgaussError
+from wordgauss.query.distributions import Distributions, unit
+from wordgauss.query.lookup import Vocabulary
+from wordgauss.query.ranking import Ranking, best_words, ranking
+
+Key = str | np.ndarray
+Keys = Key | Sequence[Key | tuple[Key, float]] | None
+Weighted = list[tuple[Key, float]]
+_COSMUL_EPSILON = 1e-6  # against division by zero; gensim's value
+
+
+def _weighted(keys: Keys, weight: float) -> Weighted:
+    if keys is None:
+        return []
+    if isinstance(keys, str) or (isinstance(keys, np.ndarray) and keys.ndim == 1):
+        keys = [keys]
+    return [(key[0], weight * key[1]) if isinstance(key, tuple) else (key, weight) for key in keys]
+
+
+def signed(positive: Keys, negative: Keys) -> Weighted:
+    if keys := _weighted(positive, 1) + _weighted(negative, -1):
+        return keys
+    raise ValueError("most_similar needs at least one word")
+
+
+def with_guesses(keys: Weighted, words: list[str], means: np.ndarray) -> Weighted:
+    """The directions of `means` [n, K, d] stand in for `words`."""
+    guessed = dict(zip(words, unit(means[:, 0]), strict=True))
+    return [(guessed.get(key, key) if isinstance(key, str) else key, w) for key, w in keys]
+
+
+def centres_of(
+    table: Distributions, vocabulary: Vocabulary, key: str | int | Sequence[str | int]
+) -> np.ndarray:
+    if isinstance(key, str | int | np.integer):
+        return table.centres(vocabulary.row(key) if isinstance(key, str) else key)
+    return np.array([centres_of(table, vocabulary, one) for one in key]).reshape(-1, table.dim)
+
+
+def vector_of(
+    table: Distributions, vocabulary: Vocabulary, key: Key | int, norm: bool
+) -> np.ndarray:
+    """A vector stands for itself, whatever its length."""
+    if isinstance(key, np.ndarray):
+        return key
+    vector = table.centres(vocabulary.index(key))
+    return unit(vector) if norm else vector
+
+
+def mean_vector(
+    table: Distributions,
+    vocabulary: Vocabulary,
+    keys: Sequence[Key | int],
+    weights: Sequence[float] | np.ndarray | None = None,
+    pre_normalize: bool = False,
+    ignore_missing: bool = True,
+) -> np.ndarray:
+    if len(keys) == 0:
+        raise ValueError("cannot compute a mean of no words")
+    mean, total = np.zeros(table.dim, np.float32), 0.0
+    for key, weight in zip(keys, [1.0] * len(keys) if weights is None else weights, strict=True):
+        if isinstance(key, np.ndarray) or not ignore_missing or vocabulary.index(key, -1) >= 0:
+            mean += weight * vector_of(table, vocabulary, key, pre_normalize)
+            total += abs(float(weight))
+    mean /= total or 1
+    return mean
+
+
+def between_sets(
+    table: Distributions, vocabulary: Vocabulary, first: Sequence[str], second: Sequence[str]
+) -> float:
+    if not (len(first) and len(second)):
+        raise ZeroDivisionError("n_similarity needs at least one word on each side")
+    a, b = (unit(mean_vector(table, vocabulary, words)) for words in (first, second))
+    return float(a @ b)
+
+
+def max_cosine(first: np.ndarray, second: np.ndarray) -> float:
+    """MaxSim: the cosine of the closest two among two words' components [K, d]."""
+    return float((unit(first) @ unit(second).T).max())
+
+
+def rank(table: Distributions, vocabulary: Vocabulary, word: str, other: str) -> int:
+    row = vocabulary.index(word)
+    distances = 1 - table.cosines(table.means[row], table.size).max(0)
+    is_closer = distances < distances[vocabulary.index(other)]
+    return 1 + int(is_closer.sum()) - int(is_closer[row])
+
+
+def _is_one_word(keys: Weighted) -> bool:
+    return len(keys) == 1 and isinstance(keys[0][0], str) and keys[0][1] > 0
+
+
+def _cosines(table: Distributions, keys: Weighted, rows: list[int], limit: int) -> np.ndarray:
+    """MaxSim with one word, or 3CosAdd (Mikolov et al. 2013) for a sum.
+
+    `rows` are those of the words among `keys`.
+    """
+    if _is_one_word(keys):
+        directions = table.means[rows[0]]
+    else:
+        centres = map(table.centres, rows)
+        vectors = [
+            weight * (unit(next(centres)) if isinstance(key, str) else key) for key, weight in keys
+        ]
+        directions = np.sum(vectors, axis=0)[None]
+    cosines = table.cosines(directions, limit)
+    return cosines[0] if len(cosines) == 1 else cosines.max(0)
+
+
+def most_similar(
+    table: Distributions,
+    vocabulary: Vocabulary,
+    keys: Weighted,
+    topn: int | None,
+    limit: int,
+    metric: str,
+) -> Ranking | np.ndarray:
+    asked = [vocabulary.row(key) for key, _ in keys if isinstance(key, str)]
+    if metric == "cosine":
+        scores = _cosines(table, keys, asked, limit)
+        return scores if topn is None else best_words(vocabulary, scores, asked, topn)
+    if not _is_one_word(keys):
+        raise WordgaussError(f"neighbours by {metric} take one word; sums need cosine")
+    if topn is None:
+        return table.scores(np.full(limit, asked[0]), np.arange(limit), metric)
+    return ranking(vocabulary, *table.nearest(asked[0], metric, topn + 1, limit), asked, topn)
+
+
+def three_cos_mul(
+    table: Distributions,
+    vocabulary: Vocabulary,
+    positive: Keys,
+    negative: Keys,
+    topn: int | None,
+    limit: int,
+) -> Ranking | np.ndarray:
+    sides = [[key for key, _ in _weighted(keys, 1)] for keys in (positive, negative)]
+    if not sides[0]:
+        raise ValueError("most_similar_cosmul needs at least one positive word")
+
+    def shifted(key: Key) -> np.ndarray:
+        vector = vector_of(table, vocabulary, key, norm=True)
+        return (1 + np.linalg.norm(vector) * table.cosines(vector[None], limit)[0]) / 2
+
+    above, below = (np.prod(list(map(shifted, side)), axis=0) for side in sides)
+    scores = above / (below + _COSMUL_EPSILON)
+    if topn is None:
+        return scores
+    asked = [vocabulary.row(key) for key in sides[0] + sides[1] if isinstance(key, str)]
+    return best_words(vocabulary, scores, asked, topn)
+
+
+def odd_one_out(table: Distributions, vocabulary: Vocabulary, words: Sequence[str]) -> str:
+    if not words:
+        raise ValueError("doesnt_match needs at least one word")
+    directions = unit(centres_of(table, vocabulary, words))
+    return words[int(np.argmin(directions @ directions.mean(0)))]

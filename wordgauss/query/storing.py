@@ -1,0 +1,85 @@
+"""Open a model's folder as it is at one moment, and store a loaded model.
+
+A model holds its files' contents, not their names. wordgauss never writes into a file that
+exists, so a local file's memory map keeps its bytes whatever becomes of the folder.
+"""
+
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.model_files import (
+    EMBEDDINGS,
+    MODEL_FILES,
+    MODEL_RECORD,
+    content_of,
+    finished_model,
+    model_output,
+    read_record,
+    write_model,
+)
+from wordgauss.formats.storage import Location, locked
+
+Files = Mapping[str, pa.Buffer]
+_ATTEMPTS = 20  # each takes a replacement of its own to spoil it; not tuned
+
+
+def other_files_in(folder: Location) -> dict[str, pa.Buffer]:
+    others = (folder / name for name in MODEL_FILES if name != EMBEDDINGS)
+    return {file.name: content_of(file) for file in others if file.exists()}
+
+
+def _stamp(folder: Location) -> tuple[int | None, bytes] | None:
+    """A replacement deletes the record before it touches a file, and writes it again last."""
+    record = folder / MODEL_RECORD
+    try:
+        return record.info().mtime_ns, record.read().to_pybytes()
+    except FileNotFoundError:
+        return None
+
+
+def snapshot(where: Location) -> tuple[Location, dict[str, Any], Files]:
+    """The folder, the record and the files of one model, even while another replaces it."""
+    for _ in range(_ATTEMPTS):
+        folder = finished_model(where)
+        if (stamp := _stamp(folder)) is None:
+            continue
+        try:
+            record = read_record(folder)
+            files = {EMBEDDINGS: content_of(folder / EMBEDDINGS), **other_files_in(folder)}
+        except (OSError, WordgaussError):
+            if _stamp(folder) == stamp:
+                raise
+        else:
+            if _stamp(folder) == stamp:
+                return folder, record, files
+    raise WordgaussError(f"{where} was replaced {_ATTEMPTS} times while it was being loaded")
+
+
+def damage_among(files: Files, record: dict[str, Any], folder: Location) -> str | None:
+    """Check the files that came from `folder` against the record that came with them."""
+    checksums = record.get("crc32") or {}
+    for name in (name for name in MODEL_FILES if name in checksums):
+        if name in files and zlib.crc32(files[name]) != checksums[name]:
+            return f"{folder / name} is damaged: its checksum differs"
+        if name not in files and name != EMBEDDINGS:  # a table may have come without its file
+            return f"{folder / name} is missing"
+    return None
+
+
+def save(folder: Location, table: pa.Table, others: Files, record: dict[str, Any]) -> None:
+    output = model_output(folder)
+    output.refuse_foreign()
+    unknown: dict[str, Any] = {
+        "settings": {},
+        "dataset": {"id": None, "settings": {}},
+        "sources": {},
+    }
+    with locked(folder):
+        output.settle()
+        draft = output.fresh_draft()
+        write_model(draft, {EMBEDDINGS: table, **others}, unknown | record)
+        output.publish(draft)
