@@ -18,6 +18,7 @@ import estimate
 import hosts
 import kinds
 import language
+import large_table
 import models
 import phrases
 import queries
@@ -59,6 +60,7 @@ SUITES = {
     "kills": recovery.random_kills,
     "queries": queries.beside_gensim,
     "neighbors": queries.many_neighbors,
+    "large-table": large_table.save_load_and_ask,
 }
 Suite = Literal[tuple(SUITES)]  # type: ignore[valid-type]
 
