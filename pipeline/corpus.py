@@ -21,11 +21,12 @@ from wordgauss.text.readers.arrow import CACHE
 from wordgauss.text.readers.lines import suffixes_of
 
 STANDARD_INPUT = ("-", "/dev/stdin")
-TASK_BYTES = 16 * 2**20
-COMPRESSION_RATIO = 3
+# Rough sizes for sharing out work, not tuned on any score.
+TASK_BYTES = 16 * 2**20  # of text: more pays a task's start less often, and shares less evenly
+COMPRESSION_RATIO = 3  # about gzip's on English
 FILE_COST = 2**14  # opening a file costs about as much as reading this many bytes
 HOLDUP_SHARES, HOLDUP_TASKS = 1.5, 2  # a file is a hold-up past both a core's share and a task
-_HOLDUPS_NAMED = 3
+_HOLDUPS_NAMED = 3  # more warnings would bury the other lines
 _ZIP_PIECES = 16  # each reads the whole list of members
 
 

@@ -21,7 +21,7 @@ from wordgauss.text.readers import read_lines
 from wordgauss.text.segmenters import require_segmenter
 from wordgauss.text.tokenizers import Rules, names_of, tokenize
 
-MAX_LIST_BYTES = 2**26
+MAX_LIST_BYTES = 2**26  # only a size: the driver and every task hold the list
 _INHERITED = ("tokenizer", "case", "keep_symbols")
 _NO_WORDS = pa.array([], pa.string())
 
@@ -76,7 +76,7 @@ def _listed(file: Location, encoding: str, rules: Rules, say: Say) -> tuple[pa.A
     return names.filter(~is_lost).unique().sort(), rules
 
 
-def _digest(words: pa.Array, rules: Rules | None = None) -> list[int | None]:
+def _digest(words: pa.Array | pa.ChunkedArray, rules: Rules | None = None) -> list[int | None]:
     content = json.dumps([words.to_pylist(), rules and rules.record()])
     return [len(words), zlib.crc32(content.encode())]
 
@@ -84,16 +84,16 @@ def _digest(words: pa.Array, rules: Rules | None = None) -> list[int | None]:
 def _recipe(
     settings: PrepareSettings, inputs: Mapping[str, list[int | None]], say: Say
 ) -> tuple[DatasetRecipe, Given]:
-    inputs, known, listed = dict(inputs), _NO_WORDS, _NO_WORDS
+    inputs, known, listed = dict(inputs), pa.chunked_array([_NO_WORDS]), _NO_WORDS
     rules = Rules(**{name: getattr(settings, name) for name in _INHERITED})
     joined = []
     if settings.init_from:
         model = load(settings.init_from)
-        known = model.to_arrow()["word"].combine_chunks()
+        known = model.to_arrow()["word"]  # in chunks, since its text may pass 2 GiB
         if model.metadata.get("model") != "vectors":
             rules = model.vocabulary.rules
             settings = _inherited(settings, rules, say)
-            joined += [known] * rules.phrases
+            joined += known.chunks * rules.phrases
         inputs["--init-from"] = _digest(known, rules)
     require_segmenter(rules.tokenizer)
     if settings.phrase_list:
@@ -110,7 +110,7 @@ def _recipe(
         inputs=inputs,
         rules=rules.record(),
     )
-    return recipe, Given(pa.concat_arrays([known, listed]), phrases, listed)
+    return recipe, Given(pa.chunked_array([*known.chunks, listed]), phrases, listed)
 
 
 def recipe_for(

@@ -11,8 +11,9 @@ from wordgauss.settings import PrepareSettings
 from wordgauss.system.environment import free_memory_bytes
 
 MAX_TEXT_BYTES = 2 * 10**9  # tokenizing holds Python's lock, so more text is worth Spark's start
-_TASK_BYTES = 500 * 2**20
-_BYTES_PER_TOKEN = 5
+# Rough sizes. If too low, this process runs out of memory; if too high, Spark starts early.
+_TASK_BYTES = 500 * 2**20  # of memory
+_BYTES_PER_TOKEN = 5  # of text
 
 
 def has_session() -> bool:

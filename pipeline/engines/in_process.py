@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
+from wordgauss.pipeline.stages.contract import Relays
 from wordgauss.system.progress import Reporter, Stage
 
 
@@ -39,18 +40,26 @@ class ThreadCluster:
         scatter: Callable[[Any], Iterable[tuple[int, Any]]],
         buckets: int,
         gather: Callable[[int, Iterator[Any]], Any],
+        relays: Relays | None = None,
     ) -> list[Any]:
-        held: list[deque[Any]] = [deque() for _ in range(buckets)]
+        share = 1 / (3 if relays else 2)
 
-        def deal(task: Any) -> None:
-            for bucket, value in scatter(task):
-                held[bucket].append(value)
+        def dealt(senders: Sequence[Any], send: Callable, count: int, before: float) -> Callable:
+            """Gives a function that hands a receiver's values over, freeing each."""
+            held: list[deque[Any]] = [deque() for _ in range(count)]
 
-        def drain(bucket: int) -> Any:
-            return gather(bucket, (held[bucket].popleft() for _ in range(len(held[bucket]))))
+            def deal(sender: Any) -> None:
+                for receiver, value in send(sender):
+                    held[receiver].append(value)
 
-        self._each(tasks, deal, 0, 0.5)
-        return self._each(range(buckets), drain, 0.5, 0.5)
+            self._each(senders, deal, before, share)
+            return lambda at: (held[at].popleft() for _ in range(len(held[at])))
+
+        values = dealt(tasks, scatter, relays.tasks if relays else buckets, 0)
+        if relays:
+            (count, forward), sent = relays, values
+            values = dealt(range(count), lambda at: forward(at, sent(at)), buckets, share)
+        return self._each(range(buckets), lambda at: gather(at, values(at)), 1 - share, share)
 
 
 @contextmanager

@@ -16,16 +16,19 @@ import pyarrow.compute as pc
 
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline.stages.contract import MAX_WORD_LENGTH, Cluster, Job, Part, Tokenized
-from wordgauss.pipeline.stages.counting import bucket_count, by_bucket, count_words
+from wordgauss.pipeline.stages.counting import bucket_count, count_words, most_frequent
 from wordgauss.pipeline.stages.shards import read_scratch, write_scratch
+from wordgauss.pipeline.stages.shuffle import Dealt, by_bucket, shuffle
 from wordgauss.pipeline.stages.tokenize import read_part
 from wordgauss.text.phrases import Phrases, positions_in
 from wordgauss.text.tokenizers import Tokens
 
-LEAST_COUNT = 5
-MAX_PHRASES = 2**21  # in each round; the most frequent are kept
+LEAST_COUNT = 5  # fewer finds more phrases, and more accidents. It is gensim's default
+# Only sizes, which bound what every task holds. The most frequent are kept.
+MAX_PHRASES = 2**21  # in each round
 _MAX_WORDS = 2**24
-_ID_BITS, _GAP_BITS = 25, 12
+_ID_BITS, _GAP_BITS = 25, 12  # enough for those units, and for two function words
+_FIBONACCI = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 # No phrase starts or ends with one of these. In other languages, the score alone must tell.
 _ENGLISH = """
 the of and in to a an for on at by with from as or is are was were be been being has have had do
@@ -49,7 +52,7 @@ def _gap_texts() -> pa.Array:
     """By code."""
     words = ["", *(f"{word} " for word in _FUNCTION_WORDS.to_pylist())]
     words += [""] * (_GAP_BASE - len(words))
-    return pa.array(f" {one}{other}" for other, one in product(words, words))
+    return pa.array((f" {one}{other}" for other, one in product(words, words)), pa.large_string())
 
 
 def _pair_keys(tokens: Tokens, units: pa.ChunkedArray, first_new: int) -> np.ndarray:
@@ -80,8 +83,13 @@ def _unpacked(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return firsts, seconds, keys & (2**_GAP_BITS - 1)
 
 
+def _homes(keys: np.ndarray, buckets: int) -> np.ndarray:
+    """Fibonacci hashing of the whole key, so that no bucket gets all of a frequent word's pairs."""
+    return ((keys.view(np.uint64) * _FIBONACCI) >> 32).view(np.int64) % buckets
+
+
 def association(together: np.ndarray, one: np.ndarray, other: np.ndarray, total: int) -> np.ndarray:
-    """Normalised pointwise mutual information. A discount keeps rare pairs from scoring high."""
+    """Normalised pointwise mutual information (NPMI), discounted so that rare pairs score low."""
     discounted = together - (LEAST_COUNT - 1.0)
     return np.log(discounted * total / one / other) / np.log(total / discounted)
 
@@ -91,36 +99,36 @@ def _round(
 ) -> Found:
     """`file` holds the units. The text is read with the phrases `joined` as single words."""
     least, buckets = max(job.settings.min_count, LEAST_COUNT), bucket_count(tokenized["parts"])
-    total = tokenized["tally"]["tokens"]
+    total, chosen = tokenized["tally"]["tokens"], job.work / "pairs"
 
-    def scatter(part: Part) -> Iterator[tuple[int, pa.Table]]:
+    def scatter(part: Part) -> Iterator[Dealt]:
         tokens = Phrases(joined).joined(read_part(job.work / part["path"]))
         keys = _pair_keys(tokens, read_scratch(file)["word"], new)
         keys, counts = np.unique(keys, return_counts=True)
         table = pa.table({"key": keys, "count": counts.astype(np.int32)})
-        return by_bucket(table, _unpacked(keys)[0] % buckets) if buckets > 1 else iter([(0, table)])
+        yield by_bucket(table, _homes(keys, buckets), buckets)
 
-    def gather(bucket: int, tables: Iterator[pa.Table]) -> tuple[np.ndarray, np.ndarray]:
+    def gather(bucket: int, tables: Iterator[pa.Table]) -> None:
         keys, together = _frequent(tables, least)
         counts, (firsts, seconds, _) = read_scratch(file)["count"].to_numpy(), _unpacked(keys)
         scores = association(together, counts[firsts], counts[seconds], total)
         is_phrase = (scores >= job.settings.phrase_threshold) & (firsts != seconds)
-        return keys[is_phrase], together[is_phrase]
+        table = pa.table({"key": keys[is_phrase], "count": together[is_phrase]})
+        write_scratch(chosen / f"{bucket}.arrow", table)
 
-    chosen = cluster.shuffle(tokenized["parts"], scatter, buckets, gather)
-    keys, together = map(np.concatenate, zip(*chosen, strict=True))
-    best = np.lexsort((keys, -together))[:MAX_PHRASES]
-    words, (firsts, seconds, gaps) = read_scratch(file)["word"], _unpacked(keys[best])
+    shuffle(cluster, tokenized["parts"], scatter, buckets, gather)
+    best, _ = most_frequent([chosen / f"{bucket}.arrow" for bucket in range(buckets)], MAX_PHRASES)
+    words, (firsts, seconds, gaps) = read_scratch(file)["word"], _unpacked(best["key"].to_numpy())
     names = pc.binary_join_element_wise(
         words.take(firsts), words.take(seconds), _gap_texts().take(gaps)
     )
     is_short = pc.less_equal(pc.utf8_length(names), MAX_WORD_LENGTH).to_numpy()
-    table = pa.table({"word": names, "count": together[best]})
+    table = pa.table({"word": names, "count": best["count"]})
     return Found(table.filter(is_short), firsts[is_short], seconds[is_short])
 
 
 def _frequent(tables: Iterator[pa.Table], least: int) -> tuple[np.ndarray, np.ndarray]:
-    """The keys whose counts add up to `least`, and those sums. Each table's keys are in order."""
+    """The keys whose counts add up to `least`, and those sums. Tables hold runs of sorted keys."""
     held = [[column.to_numpy() for column in table.columns] for table in tables]
     if not held:
         return np.empty(0, np.int64), np.empty(0, np.int64)
@@ -140,17 +148,17 @@ def collocations(cluster: Cluster, job: Job, tokenized: Tokenized, given: pa.Arr
         frequent = table.filter(pc.greater_equal(table["count"], least))
         return frequent.filter(pc.invert(pc.match_substring(frequent["word"], " "))), {}
 
-    words, _ = count_words(cluster, job, tokenized["parts"], sift).most_frequent(_MAX_WORDS)
+    words, _ = most_frequent(count_words(cluster, job, tokenized["parts"], sift).files, _MAX_WORDS)
     write_scratch(file, words)
     short = _round(cluster, job, tokenized, file, given, 0).table
     if not len(short):
         return given[:0]
     write_scratch(file, pa.concat_tables([words, short]))
-    joined = pa.concat_arrays([given, *short["word"].chunks])
+    joined = pa.concat_arrays([given, *short["word"].cast(pa.string()).chunks])
     long = _round(cluster, job, tokenized, file, joined, len(words))
     # A phrase that hardly occurs outside longer ones would be too rare to keep, words and all.
     left = np.append(np.zeros(len(words), np.int64), short["count"])
     for rows in (long.firsts, long.seconds):
         np.subtract.at(left, rows, long.table["count"].to_numpy())
     names = pa.concat_tables([short.filter(left[len(words) :] >= least), long.table])["word"]
-    return names.combine_chunks()
+    return names.cast(pa.string()).combine_chunks()

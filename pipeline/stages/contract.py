@@ -21,6 +21,13 @@ WORK = "_work"  # Spark and pyarrow ignore names that start with an underscore
 MAX_WORD_LENGTH = 128  # characters
 
 
+class Relays(NamedTuple):
+    """Tasks that stand between a shuffle's two ends."""
+
+    tasks: int
+    forward: Callable[[int, Iterator[Any]], Iterable[tuple[int, Any]]]
+
+
 class Cluster(Protocol):
     """The two shapes of Spark job that the stages use. Results must be small."""
 
@@ -38,8 +45,12 @@ class Cluster(Protocol):
         scatter: Callable[[Any], Iterable[tuple[int, Any]]],
         buckets: int,
         gather: Callable[[int, Iterator[Any]], Any],
+        relays: Relays | None = None,
     ) -> list[Any]:
-        """`scatter` yields (bucket, value); `gather` gets a bucket's values, in any order."""
+        """`scatter` yields (bucket, value); `gather` gets a bucket's values, in any order.
+
+        With `relays`, `scatter` names a relay instead, which gets its values and yields anew.
+        """
 
 
 Engine = Callable[["Reporter"], AbstractContextManager[Callable[["Stage"], Cluster]]]
@@ -48,7 +59,7 @@ Engine = Callable[["Reporter"], AbstractContextManager[Callable[["Stage"], Clust
 class Given(NamedTuple):
     """What the user's list and an earlier model add to the corpus."""
 
-    words: pa.Array  # kept however rare
+    words: pa.ChunkedArray  # kept however rare
     phrases: pa.Array  # joined wherever they occur
     listed: pa.Array  # those of the words that are in the list
 

@@ -19,14 +19,16 @@ from wordgauss.pipeline.stages.contract import (
 )
 from wordgauss.pipeline.stages.pairs import Packing
 from wordgauss.pipeline.stages.shards import write_shard
+from wordgauss.pipeline.stages.shuffle import Dealt, shuffle
 
-BATCH_PAIRS = 2**23
-BUCKET_PAIRS = 6 * 2**20
-TASK_TOKENS = 2**22
+# Sizes that fit a task in a core's memory; no score was tuned on them.
+BATCH_PAIRS = 2**23  # sorted at once: more sums more of them before the shuffle
+BUCKET_PAIRS = 6 * 2**20  # the most in a shard, but for its last word's. It decides the samples
+TASK_TOKENS = 2**22  # more makes fewer and larger pieces, and fewer tasks to share
 _MAX_TASKS_PER_SHARD = 16  # each reads the whole shard, which is large only for a huge line
-TINY_CORPUS = 1000  # words
+TINY_CORPUS = 1000  # words; only a size, under which subsampling may be dropped
 _LEAST_THRESHOLD = 0.1  # below this, even a word seen once would mostly be dropped
-_SUBSAMPLING = 1
+_SUBSAMPLING = 1  # names a random stream
 
 
 class Task(NamedTuple):
@@ -37,7 +39,7 @@ class Task(NamedTuple):
 
 
 def keep_chances(counts: np.ndarray, subsample: float) -> np.ndarray:
-    """word2vec's chance of keeping each word."""
+    """word2vec's subsampling of frequent words: the chance of keeping each."""
     if subsample == 0:
         return np.ones(len(counts))
     ratio = subsample * counts.sum() / counts
@@ -45,7 +47,7 @@ def keep_chances(counts: np.ndarray, subsample: float) -> np.ndarray:
 
 
 def bucket_starts(kept_counts: np.ndarray, window: int) -> np.ndarray:
-    """The first word of each bucket. No word has more distinct contexts than there are words."""
+    """Range partitioning: each bucket's first word. No word has more contexts than all words."""
     most_pairs = np.minimum(2 * window * kept_counts, len(kept_counts))
     return np.unique((most_pairs.cumsum() - most_pairs) // BUCKET_PAIRS, return_index=True)[1]
 
@@ -77,6 +79,15 @@ def window_pairs(
     return np.concatenate(pairs)
 
 
+def plan_tasks(tokens: Encoded) -> list[Task]:
+    tasks, position = [], 0
+    for shard, length in zip(tokens["shards"], tokens["lengths"], strict=True):
+        shares = min(-(-length // TASK_TOKENS), _MAX_TASKS_PER_SHARD)
+        tasks += [Task(Shard(**shard), position, share, shares) for share in range(shares)]
+        position += length
+    return tasks
+
+
 def run(cluster: Cluster, job: Job, vocabulary: Counted, tokens: Encoded) -> Paired:
     window, subsample = job.settings.window, job.settings.subsample
     counts = job.vocabulary_column(vocabulary, "count").to_numpy()
@@ -86,7 +97,7 @@ def run(cluster: Cluster, job: Job, vocabulary: Counted, tokens: Encoded) -> Pai
     packing = Packing(len(counts))
     starts = packing.as_word(bucket_starts(counts * keep_chances(counts, subsample), window))
 
-    def scatter(task: Task) -> Iterator[tuple[int, np.ndarray]]:
+    def scatter(task: Task) -> Iterator[Dealt]:
         chances = keep_chances(job.vocabulary_column(vocabulary, "count").to_numpy(), subsample)
         ids, lines = _kept_words(job, task, chances)
         first, stop = (len(ids) * share // task.shares for share in (task.share, task.share + 1))
@@ -95,21 +106,15 @@ def run(cluster: Cluster, job: Job, vocabulary: Counted, tokens: Encoded) -> Pai
             count = min(step, stop - start)
             reach = slice(start, start + count + window)
             pairs = packing.summed(window_pairs(ids[reach], lines[reach], count, window, packing))
-            for bucket, piece in enumerate(np.split(pairs, pairs.searchsorted(starts[1:]))):
-                if len(piece):
-                    yield bucket, piece
+            yield Dealt(pairs, np.diff(pairs.searchsorted(starts), append=len(pairs)))
 
     def gather(bucket: int, pieces: Iterator[np.ndarray]) -> tuple[Shard, float]:
         keys, totals = packing.totals(packing.collected(pieces))
         columns = [*packing.ids(keys), totals / window]
         return write_shard(job.folder, "cooccurrence", bucket, columns), int(totals.sum()) / window
 
-    tasks, position = [], 0
-    for shard, length in zip(tokens["shards"], tokens["lengths"], strict=True):
-        shares = min(-(-length // TASK_TOKENS), _MAX_TASKS_PER_SHARD)
-        tasks += [Task(Shard(**shard), position, share, shares) for share in range(shares)]
-        position += length
-    shards, weights = zip(*cluster.shuffle(tasks, scatter, len(starts), gather), strict=True)
+    written = shuffle(cluster, plan_tasks(tokens), scatter, len(starts), gather)
+    shards, weights = zip(*written, strict=True)
     if sum(weights) < 1:
         hint = "pass --subsample 0, or " if subsample else ""
         raise WordgaussError(f"no two vocabulary words share a window; {hint}add text")

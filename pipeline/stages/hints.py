@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from wordgauss.text.segmenters import SEGMENTERS
 from wordgauss.text.tokenizers import Rules
 
+# Thresholds for warnings, which change no dataset.
 _LEAST_SHARE = 0.01  # of the corpus's characters; a few quotations are no cause for a warning
-_TURKISH_SHARE = 0.05
+_TURKISH_SHARE = 0.05  # in words with ı; less would warn of texts that only quote Turkish
 
 
 class Script(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_BUFFERED_PAIRS = 2**23
+_BUFFERED_PAIRS = 2**23  # only a size: more sorts a bucket fewer times, in more memory
 
 
 @dataclass(frozen=True)

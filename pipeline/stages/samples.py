@@ -1,4 +1,8 @@
-"""Draw training records from the co-occurrence table, and shuffle them into shards."""
+"""Draw training records from the co-occurrence table, and shuffle them into shards.
+
+The order is an external shuffle, as Rao's and Sandelius's: deal records into buckets at random,
+then permute each bucket. Ours deals even hands, so that shards come out even.
+"""
 
 import math
 from collections.abc import Iterator
@@ -16,15 +20,17 @@ from wordgauss.pipeline.stages.contract import (
     Paired,
     Sharded,
 )
-from wordgauss.pipeline.stages.negatives import draw_negatives
+from wordgauss.pipeline.stages.negatives import Noise, draw_negatives
 from wordgauss.pipeline.stages.shards import unpadded, write_shard
+from wordgauss.pipeline.stages.shuffle import Dealt, ranges, shuffle
 
-TASK_DRAWS = 2**23
-BUCKET_RECORDS = 2**20
-SHARDS_PER_BUCKET = 8
+# Only sizes: no score was tuned on them, but all except the last decide a dataset's bytes.
+TASK_DRAWS = 2**23  # more makes larger pieces, for a task's memory; a word's rank has 24 bits
+BUCKET_RECORDS = 2**20  # permuted in memory at once
+SHARDS_PER_BUCKET = 8  # more shares better among training's workers, in more files
 _MIN_BUCKETS, _MIN_BUCKET_RECORDS = 8, 1024  # so that a small corpus still has many shards
-_UPLOADS = 4
-_OFFSET, _CONTEXT_ORDER, _RECORD_ORDER = 2, 3, 4
+_UPLOADS = 4  # hides a store's delay, for that many shards in memory
+_OFFSET, _CONTEXT_ORDER, _RECORD_ORDER = 2, 3, 4  # name random streams
 
 
 class Task(NamedTuple):
@@ -67,41 +73,56 @@ def group_records(
     return np.column_stack([np.repeat(words[starts], rows), slots.reshape(-1, CONTEXTS)])
 
 
-def run(cluster: Cluster, job: Job, vocabulary: Counted, cooccurrence: Paired) -> Sharded:
+def deal(records: np.ndarray, buckets: int, random: np.random.Generator) -> Dealt:
+    """Even hands of records in a random order. Which buckets get the larger ones is random too."""
+    order, hand_of_bucket = random.permutation(len(records)), random.permutation(buckets).argsort()
+    least, larger = divmod(len(records), buckets)
+    starts = hand_of_bucket * least + np.minimum(hand_of_bucket, larger)
+    sizes = least + (hand_of_bucket < larger)
+    return Dealt(records.take(order[ranges(starts, sizes)], axis=0), sizes)
+
+
+def noise_for(counts: np.ndarray, power: float) -> Noise:
+    chances = counts**power
+    return Noise(chances / chances.sum())
+
+
+def bucket_count(cooccurrence: Paired) -> int:
     expected = sum(cooccurrence["weights"]) / CONTEXTS
     few = min(_MIN_BUCKETS, math.ceil(expected / _MIN_BUCKET_RECORDS))
-    buckets = max(math.ceil(expected / BUCKET_RECORDS), few)
+    return max(math.ceil(expected / BUCKET_RECORDS), few)
 
-    def scatter(task: Task) -> Iterator[tuple[int, tuple[int, np.ndarray]]]:
+
+def plan_tasks(cooccurrence: Paired) -> list[Task]:
+    tasks: list[Task] = []
+    for bucket, shard in enumerate(cooccurrence["shards"]):
+        for first_draw in range(0, math.ceil(cooccurrence["weights"][bucket]), TASK_DRAWS):
+            tasks.append(Task(len(tasks), bucket, Shard(**shard), first_draw))
+    return tasks
+
+
+def run(cluster: Cluster, job: Job, vocabulary: Counted, cooccurrence: Paired) -> Sharded:
+    buckets = bucket_count(cooccurrence)
+
+    def scatter(task: Task) -> Iterator[Dealt]:
         offset = job.random(_OFFSET, task.bucket).random()
         pairs = draw_pairs(read_shard(job.folder, task.shard), offset, task.first_draw)
         random = job.random(_CONTEXT_ORDER, task.number)
-        records = group_records(*pairs, random)
-        hands = np.array_split(random.permutation(len(records)), buckets)
-        for bucket, hand in zip(random.permutation(buckets), hands, strict=True):
-            if len(hand):
-                yield int(bucket), (task.number, records.take(hand, axis=0))
+        yield deal(group_records(*pairs, random), buckets, random)
 
-    def gather(bucket: int, hands: Iterator[tuple[int, np.ndarray]]) -> list[Shard]:
-        in_order = [hand for _, hand in sorted(hands, key=lambda numbered: numbered[0])]
-        records = np.concatenate([np.empty((0, 1 + CONTEXTS), np.int32), *in_order])
-        chances = (
-            job.vocabulary_column(vocabulary, "count").to_numpy() ** job.settings.negative_power
-        )
-        chances = chances / chances.sum()
+    def gather(bucket: int, hands: Iterator[np.ndarray]) -> list[Shard]:
+        records = np.concatenate([np.empty((0, 1 + CONTEXTS), np.int32), *hands])
+        counts = job.vocabulary_column(vocabulary, "count").to_numpy()
+        noise = noise_for(counts, job.settings.negative_power)
         random, shards = job.random(_RECORD_ORDER, bucket), []
         orders = np.array_split(random.permutation(len(records)), SHARDS_PER_BUCKET)
         with ThreadPoolExecutor(1 if job.folder.is_local else _UPLOADS) as writers:
             for number, order in enumerate(filter(len, orders), bucket * SHARDS_PER_BUCKET):
                 rows = records.take(order, axis=0)
-                negatives = draw_negatives(rows, chances, job.settings.negatives, random)
+                negatives = draw_negatives(rows, noise, job.settings.negatives, random)
                 columns = [rows[:, 0], unpadded(rows[:, 1:]), unpadded(negatives)]
                 shards.append(writers.submit(write_shard, job.folder, "samples", number, columns))
         return [shard.result() for shard in shards]
 
-    tasks: list[Task] = []
-    for bucket, shard in enumerate(cooccurrence["shards"]):
-        for first_draw in range(0, math.ceil(cooccurrence["weights"][bucket]), TASK_DRAWS):
-            tasks.append(Task(len(tasks), bucket, Shard(**shard), first_draw))
-    written = cluster.shuffle(tasks, scatter, buckets, gather)
+    written = shuffle(cluster, plan_tasks(cooccurrence), scatter, buckets, gather, in_order=True)
     return {"shards": [shard._asdict() for shards in written for shard in shards]}

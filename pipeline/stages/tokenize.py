@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
+from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline.stages.contract import (
     Job,
@@ -16,8 +17,11 @@ from wordgauss.pipeline.stages.contract import (
 from wordgauss.pipeline.stages.shards import read_scratch, write_scratch
 from wordgauss.text.tokenizers import Rules, Tokens, Unit, tokenize_units
 
-BATCH_CHARACTERS = 2**22
-PART_CHARACTERS = 2**24
+# Only sizes, not tuned on any score.
+BATCH_CHARACTERS = 2**22  # more tokenizes each distinct piece fewer times, in more memory
+PART_CHARACTERS = 2**24  # a later task's share: more makes larger pieces, and fewer tasks
+MAX_PART_WORDS = 2**31 - 1  # a shard's lists have 32-bit offsets, and a line is never cut
+_TOO_LONG = "a line holds over 2 billion words, or 2 GiB of distinct ones; break it into lines"
 _SPACE = re.compile(r"\s")
 
 
@@ -56,7 +60,12 @@ def _tokenize_part(lines: list[Unit], rules: Rules, tally: Counter[str]) -> Toke
                 flush()
                 size = 0
     flush()
-    whole = pa.chunked_array(encoded).unify_dictionaries().combine_chunks()
+    if sum(map(len, encoded)) > MAX_PART_WORDS:
+        raise WordgaussError(_TOO_LONG)
+    try:
+        whole = pa.chunked_array(encoded).unify_dictionaries().combine_chunks()
+    except pa.ArrowCapacityError:
+        raise WordgaussError(_TOO_LONG) from None
     first_slices = np.cumsum(slices_per_line) - slices_per_line
     line_lengths = np.add.reduceat(np.concatenate(lengths), first_slices)
     return Tokens(whole.dictionary, whole.indices.to_numpy(), line_lengths[line_lengths > 0])

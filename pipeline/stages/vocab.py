@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordgauss.errors import WordgaussError
+from wordgauss.formats.storage import Location
 from wordgauss.pipeline.stages.contract import (
     MAX_WORD_LENGTH,
     Cluster,
@@ -13,12 +14,23 @@ from wordgauss.pipeline.stages.contract import (
     Job,
     Tokenized,
 )
-from wordgauss.pipeline.stages.counting import count_words, total
+from wordgauss.pipeline.stages.counting import as_strings, count_words, most_frequent, total
 from wordgauss.pipeline.stages.hints import hints, script_tally
 from wordgauss.pipeline.stages.shards import write_shard
 from wordgauss.settings import MAX_VOCABULARY
+from wordgauss.text.phrases import positions_in
 
 _LEFT_OUT = ("overlong_tokens", "rare_tokens")
+
+
+def numbered(job: Job, files: list[Location]) -> Counted:
+    """Rank the counted words, and write the vocabulary."""
+    kept, left_out = most_frequent(files, job.settings.max_vocab or MAX_VOCABULARY + 1)
+    columns = [np.arange(len(kept), dtype=np.int32), as_strings(kept["word"]), kept["count"]]
+    tally = {"vocabulary": len(kept), "tokens_past_max_vocab": left_out}
+    if job.rules.phrases:
+        tally["phrases"] = pc.sum(pc.match_substring(kept["word"], " "), min_count=0).as_py()
+    return {"shards": [write_shard(job.work, "vocab", 0, columns)._asdict()], "tally": tally}
 
 
 def run(cluster: Cluster, job: Job, tokenized: Tokenized, given: Given) -> Counted:
@@ -33,29 +45,20 @@ def run(cluster: Cluster, job: Job, tokenized: Tokenized, given: Given) -> Count
     def sift(table: pa.Table) -> tuple[pa.Table, dict[str, int]]:
         short = table.filter(pc.less_equal(pc.utf8_length(table["word"]), MAX_WORD_LENGTH))
         is_frequent = pc.greater_equal(short["count"], job.settings.min_count)
-        kept = short.filter(pc.or_(is_frequent, pc.is_in(short["word"], value_set=given.words)))
+        is_given = positions_in(short["word"].combine_chunks(), given.words) >= 0
+        kept = short.filter(pc.or_(is_frequent, is_given))
         left_out = total(table) - total(short), total(short) - total(kept)
         return kept, script_tally(table, job.rules) | dict(zip(_LEFT_OUT, left_out, strict=True))
-
-    def number(_: None) -> Counted:
-        kept, left_out = counts.most_frequent(job.settings.max_vocab or MAX_VOCABULARY + 1)
-        shard = write_shard(
-            job.work, "vocab", 0, [np.arange(len(kept), dtype=np.int32), *kept.columns]
-        )
-        tally = {"vocabulary": len(kept), "tokens_past_max_vocab": left_out}
-        if job.rules.phrases:
-            tally["phrases"] = pc.sum(pc.match_substring(kept["word"], " "), min_count=0).as_py()
-        return {"shards": [shard._asdict()], "tally": tally}
 
     counts = count_words(cluster, job, tokenized["parts"], sift)
     for hint in hints(counts.tally, job.rules):
         cluster.say(f"warning: {hint}")
-    [result] = cluster.map([None], number)
+    [result] = cluster.map([counts.files], lambda files: numbered(job, files))
     result["tally"] |= {name: counts.tally[name] for name in _LEFT_OUT if counts.tally[name]}
     _check_size(result["tally"]["vocabulary"], job.settings.min_count)
     if len(given.listed):
-        is_found = pc.is_in(given.listed, value_set=job.vocabulary_column(result, "word"))
-        if len(absent := given.listed.filter(pc.invert(is_found))):
+        rows = positions_in(given.listed, job.vocabulary_column(result, "word"))
+        if len(absent := given.listed.filter(rows < 0)):
             cluster.say(
                 f"warning: {len(absent):,} term(s) of --phrase-list did not become words, such as "
                 f"{absent[0].as_py()!r}: the text lacks them, or they are past --max-vocab"

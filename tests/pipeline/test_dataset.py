@@ -3,21 +3,25 @@
 import gzip
 from collections import Counter
 from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import pytest
 from scipy.stats import chisquare
-from support import WORDGAUSS, manifest, part, run, topic_lines
+from support import WORDGAUSS, manifest, part, run, topic_lines, wait_for
 
-from wordgauss import PrepareSettings
+from wordgauss import PrepareSettings, WordgaussError
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline import corpus as corpus_module
 from wordgauss.pipeline import prepare, prepare_dataframe
+from wordgauss.pipeline.engines.choice import spark as on_spark
+from wordgauss.pipeline.engines.in_process import in_process
 from wordgauss.pipeline.job import Source, build
-from wordgauss.pipeline.stages import cooccurrence, pairs, samples
+from wordgauss.pipeline.stages import cooccurrence, counting, negatives, pairs, samples, shuffle
 from wordgauss.pipeline.stages import tokenize as words
-from wordgauss.pipeline.stages.negatives import draw_negatives
+from wordgauss.pipeline.stages.negatives import Noise, draw_negatives
 
 PARTS = ("vocab", "tokens", "cooccurrence", "samples")
 
@@ -65,6 +69,7 @@ def assert_matches(folder, lines, settings):
     assert all(abs(drawn[pair] - weight) < 1 + 1e-6 for pair, weight in weights.items())
 
 
+@pytest.mark.slow
 def test_tables_equal_a_brute_force_count(spark, tmp_path):
     lines = [*topic_lines(300), "once " + "x" * 200, "rivera " * 12_000 + "last last last last"]
     lines = [line.strip() for line in lines]
@@ -88,12 +93,19 @@ class Backwards:
     def map(self, tasks, work):
         return [work(task) for task in tasks[::-1]][::-1]
 
-    def shuffle(self, tasks, scatter, buckets, gather):
+    def shuffle(self, tasks, scatter, buckets, gather, relays=None):
         scattered = [pair for task in tasks[::-1] for pair in scatter(task)]
+        if relays:
+            sent = {r: [value for key, value in scattered if key == r] for r in range(relays.tasks)}
+            scattered = [pair for r in reversed(sent) for pair in relays.forward(r, iter(sent[r]))]
         return [gather(b, (value for key, value in scattered if key == b)) for b in range(buckets)]
 
 
-def prepare_in_small_pieces(file, folder, settings, monkeypatch):
+def backwards(reporter):
+    return nullcontext(lambda stage: Backwards())
+
+
+def prepare_in_small_pieces(file, folder, settings, monkeypatch, engine=backwards):
     limits = {
         corpus_module: {"TASK_BYTES": 5000},
         words: {"BATCH_CHARACTERS": 300, "PART_CHARACTERS": 2000},
@@ -105,12 +117,11 @@ def prepare_in_small_pieces(file, folder, settings, monkeypatch):
         for name, value in values.items():
             monkeypatch.setattr(module, name, value)
     source = Source(corpus_module.find_corpus([file], []), {})
-    made = build(
-        source, Location.of(folder), settings, lambda _: nullcontext(lambda _: Backwards())
-    )
+    made = build(source, Location.of(folder), settings, engine)
     assert min(len(made.shards(name)) for name in PARTS[1:]) > 5
 
 
+@pytest.mark.slow
 def test_cutting_the_work_finely_changes_no_count(tmp_path, monkeypatch):
     lines = [*topic_lines(300), " ".join(topic_lines(400, seed=1)), *topic_lines(20, seed=2)]
     (tmp_path / "a.txt").write_text("\n".join(lines))
@@ -119,6 +130,54 @@ def test_cutting_the_work_finely_changes_no_count(tmp_path, monkeypatch):
     assert_matches(tmp_path / "out", lines, settings)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "engine", [backwards, partial(in_process, 2)], ids=["backwards", "threads"]
+)
+def test_relays_change_no_count_and_no_byte(tmp_path, monkeypatch, engine):
+    lines, text = topic_lines(600), tmp_path / "a.txt"
+    text.write_text("\n".join(lines))
+    settings = PrepareSettings(min_count=8, window=4, subsample=0)
+    monkeypatch.setattr(counting, "PARTS_PER_BUCKET", 2)
+    prepare_in_small_pieces(text, tmp_path / "direct", settings, monkeypatch)
+    monkeypatch.setattr(shuffle, "MAX_DIRECT_PIECES", 0)
+    prepare_in_small_pieces(text, tmp_path / "relayed", settings, monkeypatch, engine)
+    assert_matches(tmp_path / "relayed", lines, settings)
+    assert manifest(tmp_path / "relayed") == manifest(tmp_path / "direct")
+
+
+@pytest.mark.slow
+def test_relays_on_spark_change_no_count_and_no_byte(spark, tmp_path, monkeypatch):
+    """Executors keep their own constants, so only those that the driver plans with are lowered."""
+    lines, settings = topic_lines(600), PrepareSettings(min_count=8, window=4, subsample=0)
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    monkeypatch.setattr(corpus_module, "TASK_BYTES", 7000)
+    monkeypatch.setattr(counting, "PARTS_PER_BUCKET", 1)
+    monkeypatch.setattr(cooccurrence, "BUCKET_PAIRS", 900)
+    source = Source(corpus_module.find_corpus([tmp_path / "a.txt"], []), {})
+    direct = build(source, Location.of(tmp_path / "direct"), settings, backwards)
+    assert min(len(direct.shards(name)) for name in PARTS[1:]) > 4
+    monkeypatch.setattr(shuffle, "MAX_DIRECT_PIECES", 0)
+    scratch = Path(spark.getConf().get("spark.local.dir"))
+    earlier = set(scratch.glob("blockmgr-*/*/shuffle_*"))
+    relayed = build(source, Location.of(tmp_path / "relayed"), settings, on_spark(None))
+    assert_matches(tmp_path / "relayed", lines, settings)
+    assert relayed.manifest == direct.manifest
+    wait_for(lambda: set(scratch.glob("blockmgr-*/*/shuffle_*")) <= earlier)
+
+
+def test_a_vocabulary_in_several_chunks_is_the_same_table(tmp_path, monkeypatch):
+    lines, settings = topic_lines(300), PrepareSettings(max_vocab=20, subsample=0)
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    monkeypatch.setattr(counting, "CHUNK_BYTES", 30)
+    monkeypatch.setattr(counting, "PARTS_PER_BUCKET", 1)
+    monkeypatch.setattr(words, "PART_CHARACTERS", 2000)
+    made = prepare(tmp_path / "a.txt", tmp_path / "out", settings, engine="local")
+    assert_matches(tmp_path / "out", lines, settings)
+    assert made.vocabulary().schema.field("word").type == "string"
+
+
+@pytest.mark.slow
 def test_subsampling_keeps_word2vecs_share_however_the_work_is_cut(spark, tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("\n".join(topic_lines(4000)))
     settings = PrepareSettings(window=1, subsample=2e-3, seed=3)
@@ -134,6 +193,13 @@ def test_subsampling_keeps_word2vecs_share_however_the_work_is_cut(spark, tmp_pa
     assert sum(weights_of(tmp_path / "whole").values()) == pytest.approx(2 * neighbours, rel=0.03)
 
 
+def test_a_line_too_long_for_a_shard_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text("a b " * 50)
+    monkeypatch.setattr(words, "MAX_PART_WORDS", 99)
+    with pytest.raises(WordgaussError, match="break it into lines"):
+        prepare(tmp_path / "a.txt", tmp_path / "out", engine="local")
+
+
 def test_weights_too_large_for_their_bits_are_kept():
     packing = pairs.Packing(2**26)
     last = np.array([2**26 - 1])
@@ -143,7 +209,13 @@ def test_weights_too_large_for_their_bits_are_kept():
     assert totals.tolist() == [500_000]
 
 
-def test_negatives_avoid_their_record_and_follow_the_stated_distribution(dataset):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_negatives_avoid_their_record_and_follow_the_stated_distribution(
+    corpus, dataset, tmp_path, monkeypatch, is_large
+):
+    if is_large:
+        monkeypatch.setattr(negatives, "MAX_MULTINOMIAL_WORDS", 0)
+        prepare(corpus, dataset := tmp_path, PrepareSettings(subsample=0), engine="local")
     chances = (
         part(dataset, "vocab")["count"].to_numpy()
         ** manifest(dataset)["settings"]["negative_power"]
@@ -164,7 +236,7 @@ def test_negatives_when_a_record_holds_nearly_or_quite_everything():
         np.array([[0, 1, -1], [0, 1, 2]], np.int32),
         np.array([0.6, 0.4 - 1e-9, 1e-9]),
     )
-    negatives = draw_negatives(records, chances, 2, np.random.default_rng(0))
+    negatives = draw_negatives(records, Noise(chances), 2, np.random.default_rng(0))
     assert negatives.tolist() == [[2, 2], [-1, -1]]
 
 
@@ -179,6 +251,7 @@ def test_sample_shards_are_many_even_and_mixed(dataset):
         assert abs(np.corrcoef(ids[1:], ids[:-1])[0, 1]) < 0.4
 
 
+@pytest.mark.slow
 def test_one_core_without_a_system_java_gives_the_same_dataset(spark, corpus, tmp_path):
     prepare(corpus, tmp_path / "two", PrepareSettings(seed=7, subsample=0.01))
     options = "--seed", 7, "--subsample", 0.01, "--master", "local[1]", "--out", tmp_path / "one"
@@ -189,6 +262,7 @@ def test_one_core_without_a_system_java_gives_the_same_dataset(spark, corpus, tm
     assert part(tmp_path / "other", "samples") != part(tmp_path / "two", "samples")
 
 
+@pytest.mark.slow
 def test_a_messy_folder_gives_the_clean_files_dataset(spark, dataset, tmp_path, capsys):
     lines, folder = topic_lines(), tmp_path / "my corpus"
     (folder / "b [1]" / "deep").mkdir(parents=True)
@@ -213,6 +287,7 @@ def test_a_messy_folder_gives_the_clean_files_dataset(spark, dataset, tmp_path, 
     assert "up to date" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_dataframe_of_tokens_gives_the_same_dataset_and_others_read_it(spark, dataset, tmp_path):
     from pyspark.sql import SparkSession
 

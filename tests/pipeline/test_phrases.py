@@ -14,7 +14,7 @@ from support import manifest, part, topic_lines
 import wordgauss
 from wordgauss import PrepareSettings
 from wordgauss.pipeline import prepare
-from wordgauss.pipeline.stages import counting, tokenize
+from wordgauss.pipeline.stages import counting, shuffle, tokenize
 from wordgauss.text.phrases import Phrases
 from wordgauss.text.tokenizers import tokenize_units
 
@@ -89,9 +89,11 @@ def test_the_threshold_is_the_documented_score(text, tmp_path):
         assert ("new york" in made.vocabulary()["word"].to_pylist()) == (name == "below")
 
 
+@pytest.mark.parametrize("direct_pieces", [shuffle.MAX_DIRECT_PIECES, 0])
 def test_a_run_in_small_parts_resumes_to_the_same_tables(
-    text, found, tmp_path, monkeypatch, capsys
+    text, found, tmp_path, monkeypatch, capsys, direct_pieces
 ):
+    monkeypatch.setattr(shuffle, "MAX_DIRECT_PIECES", direct_pieces)
     monkeypatch.setattr(tokenize, "PART_CHARACTERS", 9000)
     monkeypatch.setattr(counting, "PARTS_PER_BUCKET", 2)
     assert prepare(text, tmp_path, SETTINGS, until="phrases", engine="local") is None
@@ -100,6 +102,7 @@ def test_a_run_in_small_parts_resumes_to_the_same_tables(
     assert all(part(tmp_path, name) == part(found, name) for name in ("vocab", "tokens"))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:spaces became underscores")
 def test_the_model_remembers_them(found, tmp_path, cli):
     cli("train", found, "--out", tmp_path, "--dim", 13, "--epochs", 1, "--engine", "local")

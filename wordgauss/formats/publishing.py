@@ -17,7 +17,7 @@ from wordgauss.formats.recipes import refuse_changes
 from wordgauss.formats.storage import PARTIAL, Location
 
 NEXT = "_next"  # Spark and pyarrow ignore names that start with an underscore
-_SIDE_BY_SIDE = 8  # requests to a store
+_SIDE_BY_SIDE = 8  # requests to a store: more hide its delay, and hold more blocks; not tuned
 
 
 def finished_in(folder: Location, record: str) -> Location | None:

@@ -11,6 +11,7 @@ from pyspark import RDD, SparkContext
 
 from wordgauss.errors import WordgaussError
 from wordgauss.pipeline.engines.spark.session import ship_code, spark_context
+from wordgauss.pipeline.stages.contract import Relays
 from wordgauss.system.progress import Reporter, Stage
 
 
@@ -36,14 +37,20 @@ class SparkCluster:
         scatter: Callable[[Any], Iterable[tuple[int, Any]]],
         buckets: int,
         gather: Callable[[int, Iterator[Any]], Any],
+        relays: Relays | None = None,
     ) -> list[Any]:
-        def gather_values(bucket: int, pairs: Iterable[tuple[int, Any]]) -> list[Any]:
-            return [gather(bucket, (value for _, value in pairs))]
+        def received(sent: RDD, count: int, receive: Callable) -> RDD:
+            return sent.partitionBy(count, int).mapPartitionsWithIndex(
+                lambda receiver, pairs: receive(receiver, (value for _, value in pairs))
+            )
 
-        scattered = self._context.parallelize(tasks, len(tasks)).flatMap(scatter)
-        return self.collect(
-            scattered.partitionBy(buckets, int).mapPartitionsWithIndex(gather_values)
-        )
+        sent = self._context.parallelize(tasks, len(tasks)).flatMap(scatter)
+        if relays:
+            sent = received(sent, relays.tasks, relays.forward)
+        gathered = received(sent, buckets, lambda bucket, values: [gather(bucket, values)])
+        results = self.collect(gathered)
+        gathered.cleanShuffleDependencies()  # or the files stay until Java collects garbage
+        return results
 
     def collect(self, rdd: RDD) -> list[Any]:
         with self.watched():
