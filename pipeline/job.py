@@ -6,11 +6,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wordgauss.errors import DamagedRecordError, WordgaussError
-from wordgauss.formats.dataset import MANIFEST, SCHEMAS, Dataset
-from wordgauss.formats.publishing import NEXT, Output, first_damaged
+from wordgauss.formats.dataset import MANIFEST, SCHEMAS, Dataset, Shard
+from wordgauss.formats.publishing import NEXT, Output
 from wordgauss.formats.recipes import (
     DatasetRecipe,
     dataset_changes,
@@ -19,21 +20,22 @@ from wordgauss.formats.recipes import (
 )
 from wordgauss.formats.storage import LOCK, Location, PathLike, locked
 from wordgauss.formats.summary import dataset_summary
+from wordgauss.pipeline.checking import dataset_damage, shard_damage
 from wordgauss.pipeline.corpus import Spooled, corpus_of
 from wordgauss.pipeline.engines.choice import choose, spark
+from wordgauss.pipeline.engines.on_demand import LOG, OnDemand
 from wordgauss.pipeline.recipe import recipe_for
 from wordgauss.pipeline.stages import STAGES, Stage
 from wordgauss.pipeline.stages.contract import WORK, Engine, Given, Job
 from wordgauss.settings import EngineName, PrepareSettings, StageName
 from wordgauss.system.environment import core_count
-from wordgauss.system.progress import Reporter, job_log, log_path
+from wordgauss.system.progress import Reporter
 from wordgauss.text.tokenizers import Rules
 from wordgauss.version import __version__
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-LOG = "prepare.log"
 _RECIPE = "recipe.json"
 _FAILED = "failed.json"  # a run that stopped on bad input may be rerun with that put right
 
@@ -59,7 +61,7 @@ def prepare(
 ) -> Dataset | None:
     """Turn files, folders, globs or URIs into a dataset. Returns None if `until` stops it early.
 
-    The name - stands for standard input. The stages, if any are needed, run inside `meanwhile`.
+    The name - stands for standard input. Tasks, if any are needed, run inside `meanwhile`.
     """
     folder, settings = Location.of(out), settings or PrepareSettings()
     outputs = [folder / name for name in (*SCHEMAS, MANIFEST, WORK, NEXT, LOG, LOCK)]
@@ -117,19 +119,17 @@ def build(
         return dataset_changes(Dataset.open(finished).manifest, recipe)
 
     with locked(folder):
-        if output.is_current(changes, lambda at: Dataset.open(at).damage(), overwrite, say):
+        with OnDemand(engine, folder) as running:
+            damage = partial(dataset_damage, running)
+            if not (is_current := output.is_current(changes, damage, overwrite, running.say)):
+                settings, rules = PrepareSettings(**recipe["settings"]), Rules.of(recipe["rules"])
+                job = Job(output.draft(), work, settings, rules)
+                _claim_work_folder(work, recipe, overwrite)
+                results = _run_stages(source, given, job, running, until)
+        if is_current:
             say(f"{folder} is up to date")
             dataset = Dataset.open(folder)
         else:
-            job = Job(
-                output.draft(),
-                work,
-                PrepareSettings(**recipe["settings"]),
-                Rules.of(recipe["rules"]),
-            )
-            _claim_work_folder(work, recipe, overwrite)
-            with job_log(log_path(folder, LOG)) as reporter:
-                results = _run_stages(source, given, job, engine, until, reporter)
             if source.stages[-1].name not in results:
                 return None
             dataset = Dataset(folder, _finish(job, recipe, results))
@@ -174,34 +174,36 @@ def _claim_work_folder(work: Location, recipe: DatasetRecipe, overwrite: bool) -
     file.write_json(recipe)
 
 
-def _is_intact(job: Job, stage: str, result: dict[str, Any]) -> bool:
+def _is_intact(engine: OnDemand, job: Job, stage: str, result: dict[str, Any]) -> bool:
     """Whether a finished stage's shards are all still whole."""
     if "shards" not in result:
         return True
     folder = job.work if stage == "vocab" else job.folder
-    return not first_damaged((folder / shard["path"], shard["crc32"]) for shard in result["shards"])
+    return not shard_damage(engine, folder, [Shard(**shard) for shard in result["shards"]], stage)
 
 
 def _run_stages(
-    source: Source, given: Given, job: Job, engine: Engine, until: str, reporter: Reporter
+    source: Source, given: Given, job: Job, engine: OnDemand, until: str
 ) -> dict[str, Any]:
     results = {"corpus": source.corpus, "given": given}
     written = {entry.path for entry in job.work.entries() if entry.size}
     try:
-        with engine(reporter) as cluster_for:
-            for name, run, needs, is_wanted in source.stages:
-                marker = _marker(job.work, name)
-                if not is_wanted(job):
-                    results[name] = results[needs[0]]
-                elif marker.path in written and _is_intact(job, name, done := marker.read_json()):
-                    reporter.say(f"{name}: already done")
-                    results[name] = done
-                else:
-                    with reporter.stage(name) as shown:
-                        results[name] = run(cluster_for(shown), job, *map(results.get, needs))
-                    marker.write_json(results[name])
-                if name == until:
-                    break
+        engine.start()
+        for name, run, needs, is_wanted in source.stages:
+            marker = _marker(job.work, name)
+            if not is_wanted(job):
+                results[name] = results[needs[0]]
+            elif marker.path in written and _is_intact(
+                engine, job, name, done := marker.read_json()
+            ):
+                engine.say(f"{name}: already done")
+                results[name] = done
+            else:
+                with engine.stage(name) as cluster:
+                    results[name] = run(cluster, job, *map(results.get, needs))
+                marker.write_json(results[name])
+            if name == until:
+                break
     except WordgaussError as error:
         with suppress(OSError):
             (job.work / _FAILED).write_json(str(error))

@@ -95,10 +95,14 @@ class Dataset:
     def shards(self, part: str) -> list[Shard]:
         return [Shard(**shard) for shard in self.manifest["shards"][part]]
 
+    def all_shards(self) -> list[Shard]:
+        return [shard for part in SCHEMAS for shard in self.shards(part)]
+
     def tables(self, part: str) -> Iterator[pa.Table]:
         return (read_shard(self.folder, shard) for shard in self.shards(part))
 
     def vocabulary(self) -> pa.Table:
+        """Its words may come in several chunks, which past 2 GiB cannot be joined."""
         return pa.concat_tables(self.tables("vocab"))
 
     def fault(self, part: str) -> str | None:
@@ -114,5 +118,5 @@ class Dataset:
 
     def damage(self) -> str | None:
         """As `fault`, but it reads every shard to its end."""
-        files = [(self.folder / s.path, s.crc32) for part in SCHEMAS for s in self.shards(part)]
+        files = [(self.folder / s.path, s.crc32) for s in self.all_shards()]
         return next(filter(None, map(self.fault, SCHEMAS)), None) or first_damaged(files)
