@@ -12,6 +12,7 @@ import traceback
 from pathlib import Path
 from typing import Literal
 
+import billion
 import collisions
 import cyclopts
 import estimate
@@ -24,6 +25,7 @@ import phrases
 import queries
 import recovery
 import senses
+import shuffles
 import speed
 import subwords
 import wikipedia
@@ -38,6 +40,8 @@ SUITES = {
     "wide": speed.wide_vectors,
     "scale": speed.ten_times_the_corpus,
     "scale-in-process": lambda bench: speed.ten_times_the_corpus(bench, "local"),
+    "billion": billion.beside_a_tenth,
+    "shuffles": shuffles.report,
     "line": speed.one_long_line,
     "models": models.every_model,
     "fasttext": subwords.beside_fasttext,
@@ -73,6 +77,7 @@ def main(
     heldout: Path | None = None,
     tokenizer: str = "unicode",
     baseline: str = "",
+    copies: int | None = None,
 ) -> None:
     """Run some suites, which share one timing of gensim.
 
@@ -81,16 +86,18 @@ def main(
         heldout: Text for the nnlm suite.
         tokenizer: The corpus's tokenizer.
         baseline: The command of another release, to time beside this one.
+        copies: Of the corpus, for the billion suite. Default: enough for a billion words.
     """
     bench = Bench(
         corpus.resolve(), lists.resolve(), work.resolve(), heldout, tokenizer, shlex.split(baseline)
     )
     print(f"{core_count()} cores, {platform.platform()}, Python {platform.python_version()}")
+    runs = SUITES | {"billion": lambda bench: billion.beside_a_tenth(bench, copies)}
     failed = []
     for name in suites:
         print(f"\n## {name}\n", flush=True)
         try:
-            SUITES[name](bench)
+            runs[name](bench)
         except (Exception, SystemExit):  # the others need not wait for gensim again
             traceback.print_exc()
             failed.append(name)

@@ -1,12 +1,11 @@
 """The whole job: beside gensim, on ten times the corpus, and on one long line."""
 
-import gzip
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from billion import copies_of
 from harness import ON_CPUS, PREPARE, TRAIN, WORDGAUSS, Bench, Peer, command, header, row
 
 import wordgauss
@@ -14,8 +13,6 @@ from wordgauss.cli.demo import write_corpus
 from wordgauss.formats.storage import Location
 from wordgauss.system.environment import variables
 from wordgauss.text.tokenizers import words_of
-
-RARE_COUNT = 10  # words seen less often than this get new names in each copy of the corpus
 
 
 def _whole_jobs(bench: Bench, corpus: Path, peer: Peer, ways: dict[str, tuple], *more: Any) -> None:
@@ -92,16 +89,7 @@ def wide_vectors(bench: Bench) -> None:
 
 
 def ten_times_the_corpus(bench: Bench, engine: str = "ray") -> None:
-    lines, large = [line.split() for line in bench.text.splitlines()], bench.fresh("corpus-x10")
-    counts = Counter(word for line in lines for word in line)
-    marked = b"\n".join(
-        b" ".join([w + b"\0" if counts[w] < RARE_COUNT else w for w in line]) for line in lines
-    )
-    del lines
-    for copy in range(10):
-        (large / f"{copy}.txt.gz").write_bytes(
-            gzip.compress(marked.replace(b"\0", b"%d" % copy), 1)
-        )
+    large = copies_of(bench, 10)
     header("corpus", "vocabulary", "whole job, s", "training, s", "peak GB")
     for name, corpus in (("once", bench.corpus), ("ten times", large)):
         out = bench.fresh("run")
