@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+import numpy as np
+
 from wordgauss.errors import WordgaussError
 from wordgauss.system import nvidia
 
@@ -37,6 +39,14 @@ def device_name(device: Device) -> str:
         if device.type == "cuda"
         else "the CPU"
     )
+
+
+def uploaded(array: np.ndarray, device: "torch.device") -> "torch.Tensor":
+    """Through pinned memory, since a copy from any other may wait for a GPU's queued work."""
+    import torch
+
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 def _why_no_cuda(warned: list[str]) -> str:

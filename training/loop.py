@@ -126,7 +126,8 @@ def _train(
     while learner.epoch < epochs:
         epoch = learner.epoch
         # One clock decides on reports, since workers that disagreed would wait for ever.
-        own = [*learner.train_round(), is_first and reporting.is_due]
+        own_loss, own_examples = learner.train_round()
+        own = [float(own_loss), own_examples, is_first and reporting.is_due]
         loss, examples, must_report = _summed(worker, own)
         if not math.isfinite(loss):
             raise _diverged(plan)

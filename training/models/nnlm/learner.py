@@ -1,32 +1,36 @@
-"""Train NNLM with DDP.
+"""Train NNLM with torch's DistributedDataParallel (DDP) and lazy Adam.
 
 A step touches few rows of the projection and output tables. Those rows, with Adam's moments, are
 swapped into a small network, so neither the all-reduce nor the optimiser grows with the vocabulary.
-Every worker builds the same global batch and takes its slice, so their number changes nothing.
+Every worker's device holds the same batch and trains on a slice, so their number changes no result.
 """
 
-import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 from llvmlite.binding import get_host_cpu_features
+from torch.distributed import GradBucket
+from torch.futures import Future
 from torch.nn.parallel import DistributedDataParallel
 
+from wordgauss.energies import Array
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.dataset import flat_ids, read_shard
 from wordgauss.formats.model_files import EMBEDDINGS, NETWORK, embedding_table
-from wordgauss.query.language import NETWORK_VERSION, Predictions
+from wordgauss.query.language import NETWORK_VERSION
 from wordgauss.training.models.nnlm import NetworkSettings
-from wordgauss.training.models.nnlm.network import Candidates, Network
+from wordgauss.training.models.nnlm.batches import SAMPLES, Batch, Batcher
+from wordgauss.training.models.nnlm.groups import Groups
+from wordgauss.training.models.nnlm.network import Network
 from wordgauss.training.plan import Plan, State, Worker
 
-SAMPLES = 512
-MIXED_SHARDS = 4  # shuffled together
-ROUND_STEPS = 16
-BFLOAT16_ACTIVATIONS = 2**16  # in a batch; with fewer, a CPU saves too little to give up precision
+ROUND_STEPS = 16  # more spare the loop's overhead, and delay progress and checkpoints; a guess
+# In a batch. With fewer, a CPU saves too little time to give up precision. A guess.
+BFLOAT16_ACTIVATIONS = 2**16
+PROJECTION_DEVIATION, OUTPUT_DEVIATION = 0.1, 0.02  # at the start, small for tanh's sake; a guess
 _MOMENTS = ("exp_avg", "exp_avg_sq")
-_SHARD_ORDER, _POSITION_ORDER, _CANDIDATES = 0, 1, 2
 
 
 def class_counts(plan: Plan) -> np.ndarray:
@@ -56,24 +60,31 @@ class LanguageLearner:
             torch.device(str(worker.device)),
         )
         self._device = device
-        self._classes = classes = len(counts)
-        chances = counts**0.75 / (counts**0.75).sum()
-        self._cumulative, self._log_expected = chances.cumsum(), np.log(SAMPLES * chances)
-        self._is_sampled = settings.softmax == "sampled"
+        classes, is_sampled = len(counts), settings.softmax == "sampled"
+        self._groups = Groups(
+            plan.dataset, settings.order, settings.epochs, settings.seed, worker.rank, worker.peers
+        )
+        self._batcher = Batcher(
+            counts, settings.order, settings.batch_size, is_sampled, settings.seed, device
+        )
         self._is_mixed = uses_bfloat16(settings, device)
 
         inputs = min(classes, settings.batch_size * (settings.order - 1))
-        outputs = min(classes, settings.batch_size + SAMPLES) if self._is_sampled else classes
+        outputs = min(classes, settings.batch_size + SAMPLES) if is_sampled else classes
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
             network = Network(inputs, outputs, settings.order, settings.dim, settings.hidden)
             tables = {
-                "projection": 0.1 * torch.randn(classes, settings.dim),
-                "output": 0.02 * torch.randn(classes, settings.hidden),
+                "projection": PROJECTION_DEVIATION * torch.randn(classes, settings.dim),
+                "output": OUTPUT_DEVIATION * torch.randn(classes, settings.hidden),
                 "output_bias": torch.from_numpy(np.log(counts / counts.sum())).float(),
             }
         self._parameters = dict(network.to(device).named_parameters())
-        self._network = DistributedDataParallel(network) if worker.peers > 1 else network
+        self._network: torch.nn.Module = network
+        self._used_rows: dict[torch.Tensor, int] = {}
+        if worker.peers > 1:
+            self._network = DistributedDataParallel(network)
+            self._network.register_comm_hook(None, self._sum_used_rows)
         self._optimiser = torch.optim.Adam(network.parameters(), fused=True)
         # By name: what the optimiser sees, and the whole table of which that is some rows.
         self._active: dict[str, torch.Tensor] = {}
@@ -86,7 +97,7 @@ class LanguageLearner:
             f"{name}.{m}": torch.zeros_like(self._tables[name]) for name in tables for m in _MOMENTS
         }
         self._at = {"epoch": 0, "group": 0, "position": 0, "step": 0, "predicted": 0}
-        self._group: tuple[Predictions, np.ndarray] | None = None
+        self._group: tuple[Iterator[Batch], int] | None = None  # and its number of positions
 
     @property
     def epoch(self) -> int:
@@ -99,62 +110,47 @@ class LanguageLearner:
             (counts["tokens"] + counts["lines"]) * self._settings.epochs
         )
 
-    def _random(self, *purpose: int) -> np.random.Generator:
-        return np.random.default_rng([self._settings.seed, *purpose])
-
-    def _read_group(self) -> tuple[Predictions, np.ndarray]:
-        dataset, group = self._plan.dataset, self._at["group"]
-        shards = dataset.shards("tokens")
-        order = self._random(_SHARD_ORDER, self.epoch).permutation(len(shards))
-        chosen = np.array_split(order, math.ceil(len(shards) / MIXED_SHARDS))[group]
-        lines = [flat_ids(read_shard(dataset.folder, shards[number])["ids"]) for number in chosen]
-        ids = np.concatenate([ids for ids, _ in lines])
-        lengths = np.concatenate([np.diff(offsets) for _, offsets in lines])
-        predictions = Predictions(ids, lengths, self._plan.words, self._settings.order)
-        shuffled = self._random(_POSITION_ORDER, self.epoch, group).permutation(
-            predictions.positions
-        )
-        return predictions, shuffled
-
-    def train_round(self) -> tuple[float, int]:
-        at, size = self._at, self._settings.batch_size
-        predictions, positions = self._group = self._group or self._read_group()
+    def train_round(self) -> tuple[Array, int]:
+        at, groups, worker = self._at, self._groups, self._worker
+        number = at["epoch"] * groups.per_epoch + at["group"]
+        if self._group is None:
+            group = groups.take(number, self._device)
+            batches = self._batcher.batches(group, at["position"], at["step"])
+            self._group = batches, len(group.positions)
+        batches, positions = self._group
         loss, examples = torch.zeros((), dtype=torch.float64, device=self._device), 0
-        for _ in range(min(ROUND_STEPS, math.ceil((len(positions) - at["position"]) / size))):
-            batch = positions[at["position"] : at["position"] + size]
-            loss += self._step(*predictions.at(batch))
-            examples += len(batch[self._worker.rank :: self._worker.peers])
-            at["position"] += len(batch)
-            at["predicted"] += len(batch)
+        for batch in islice(batches, ROUND_STEPS if positions else 0):
+            loss += self._step(batch)
+            size = len(batch.targets)
+            examples += len(range(worker.rank, size, worker.peers))
+            at["position"] += size
+            at["predicted"] += size
             at["step"] += 1
-        if at["position"] == len(positions):
-            groups = math.ceil(len(self._plan.dataset.shards("tokens")) / MIXED_SHARDS)
-            at["epoch"], at["group"] = divmod(at["epoch"] * groups + at["group"] + 1, groups)
+        if at["position"] == positions:
+            at["epoch"], at["group"] = divmod(number + 1, groups.per_epoch)
             at["position"], self._group = 0, None
-        return loss.item(), examples
+        return loss, examples
 
-    def _on_device(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device, non_blocking=True)
+    def _sum_used_rows(self, state: None, bucket: GradBucket) -> Future[torch.Tensor]:
+        """DDP's all-reduce, without the rows that this batch leaves empty: most, by Zipf's law."""
+        used = [
+            gradient[: self._used_rows.get(parameter)].view(-1)
+            for parameter, gradient in zip(bucket.parameters(), bucket.gradients(), strict=True)
+        ]
+        summed = torch.cat(used)
+        self._worker.all_reduce(summed)
+        for gradient, part in zip(used, summed.split(list(map(len, used))), strict=True):
+            gradient.copy_(part)
+        done: Future[torch.Tensor] = Future()
+        done.set_result(bucket.buffer())
+        return done
 
-    def _step(self, histories: np.ndarray, targets: np.ndarray) -> torch.Tensor:
-        worker, size, candidates = self._worker, len(targets), None
-        inputs, histories = np.unique(histories.astype(np.int64), return_inverse=True)
-        outputs, targets = np.arange(self._classes), targets.astype(np.int64)
-        if self._is_sampled:
-            # Evenly spaced draws: each word comes as often as expected, give or take one.
-            offset = self._random(_CANDIDATES, self._at["step"]).random()
-            drawn = self._cumulative[:-1].searchsorted((np.arange(SAMPLES) + offset) / SAMPLES)
-            outputs, rows = np.unique(np.concatenate([targets, drawn]), return_inverse=True)
-            log_expected = self._log_expected[outputs].astype(np.float32)
-            targets = rows[:size]
-            candidates = Candidates(self._on_device(rows[size:]), self._on_device(log_expected))
-        inputs_here, outputs_here = self._on_device(inputs), self._on_device(outputs)
+    def _step(self, batch: Batch) -> torch.Tensor:
+        worker = self._worker
+        rows = {"projection": batch.inputs, "output": batch.outputs, "output_bias": batch.outputs}
+        self._used_rows = {self._parameters[name]: len(ids) for name, ids in rows.items()}
         swaps = [
-            (
-                table,
-                inputs_here if name.startswith("projection") else outputs_here,
-                self._active[name],
-            )
+            (table, rows[name.partition(".")[0]], self._active[name])
             for name, table in self._tables.items()
         ]
         for table, ids, active in swaps:
@@ -162,10 +158,9 @@ class LanguageLearner:
 
         own = slice(worker.rank, None, worker.peers)
         with torch.autocast(worker.device.type, torch.bfloat16, enabled=self._is_mixed):
-            own_histories = self._on_device(histories.reshape(size, -1)[own])
-            loss = self._network(own_histories, self._on_device(targets[own]), candidates)
+            loss = self._network(batch.histories[own], batch.targets[own], batch.candidates)
         self._optimiser.zero_grad()
-        (loss * (worker.peers / size)).backward()  # DDP averages over the workers
+        (loss * (1 / len(batch.targets))).backward()
         self._optimiser.param_groups[0]["lr"] = self._settings.rate * (1 - self.fraction)
         self._optimiser.step()
 
@@ -180,7 +175,7 @@ class LanguageLearner:
         )
 
     def restore(self, state: State) -> None:
-        self._at = {name: state.values[name] for name in self._at}
+        self._at, self._group = {name: state.values[name] for name in self._at}, None
         for name, values in (self._active | self._tables).items():
             values.copy_(torch.from_numpy(state.arrays[name]))
         for moments in self._optimiser.state.values():
@@ -201,3 +196,4 @@ class LanguageLearner:
 
     def close(self) -> None:
         self._group = None
+        self._groups.close()

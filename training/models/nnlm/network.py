@@ -1,4 +1,7 @@
-"""NNLM's network: y = softmax(V tanh(M c + b) + k), with c the joined projections of a history."""
+"""NNLM's network: y = softmax(V tanh(M c + b) + k), with c the joined projections of a history.
+
+It is the feed-forward language model of Schwenk (2007), with a full or a sampled softmax.
+"""
 
 from typing import NamedTuple
 
@@ -35,9 +38,10 @@ class Network(nn.Module):
         rows = torch.cat([targets, candidates.rows])
         sizes = [len(targets), len(candidates.rows)]
         true_output, other_output = self.output.index_select(0, rows).split(sizes)
+        # The log Q correction: a word that is drawn more often counts for less each time.
         biases = self.output_bias.index_select(0, rows) - candidates.log_expected[rows]
         true_bias, other_bias = biases.split(sizes)
         true = (hidden * true_output).sum(1) + true_bias
         others = functional.linear(hidden, other_output, other_bias).float()
-        # A candidate that is the target stays: dropping it would underrate frequent words.
+        # Accidental hits, candidates that are the target, stay: or frequent words are underrated.
         return -torch.cat([true[:, None], others], dim=1).log_softmax(1)[:, 0].sum()
