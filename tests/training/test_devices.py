@@ -1,22 +1,28 @@
 """GPUs that cannot be used, and kernels that cannot be trusted."""
 
 import json
+import re
 import shutil
+import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 import torch
-from support import WORDGAUSS, run, topic_purity
+from support import WORDGAUSS, program, run, topic_purity
 
 import wordgauss
 from wordgauss import Runtime, TrainSettings, WordgaussError
+from wordgauss.system.c_compiler import compiler_fault
 from wordgauss.training import devices, kernels, train
-from wordgauss.training.kernels import self_check
+from wordgauss.training.kernels import choice, self_check
 from wordgauss.training.models import resolve
 from wordgauss.training.models.nnlm import learner as nnlm
+from wordgauss.training.plan import Worker
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-CPU = torch.device("cpu")
+CPU, GPU = torch.device("cpu"), torch.device("cuda:0")
 
 
 def goal(**options):
@@ -91,6 +97,68 @@ def test_a_record_too_large_for_the_kernel_is_not_compiled():
     assert "too large" in self_check._fault_here(goal(dim=2048), 64, CPU)
 
 
+@pytest.mark.parametrize(
+    ("lack", "words"),
+    [
+        ("nothing", None),
+        ("gcc", "needs a C compiler; install gcc"),
+        ("CC", "'absent' does not run"),
+        ("Python.h", "needs Python.h, which is not in .*-dev"),
+        ("libc", "cannot compile Python.h .*libc6-dev"),
+    ],
+)
+def test_what_triton_lacks_to_build_its_launcher_is_named(monkeypatch, tmp_path, lack, words):
+    build = pytest.importorskip("triton.runtime.build", reason="Triton exists only for Linux")
+    gcc = program("gcc")
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    if lack == "gcc":
+        monkeypatch.setenv("PATH", str(tmp_path))
+    elif lack == "CC":
+        monkeypatch.setenv("CC", "absent")
+    elif lack == "Python.h":
+        monkeypatch.setattr(sysconfig, "get_paths", lambda scheme: {"include": str(tmp_path)})
+    elif lack == "libc":
+        (tmp_path / "cc").write_text(f'#!/bin/sh\nexec {gcc} -nostdinc "$@"\n')
+        (tmp_path / "cc").chmod(0o755)
+        monkeypatch.setenv("CC", str(tmp_path / "cc"))
+
+    def triton_builds():
+        for cached in vars(build).values():  # it remembers the compiler that it found
+            getattr(cached, "cache_clear", lambda: None)()
+        source = """#include <Python.h>
+            static PyModuleDef module = {PyModuleDef_HEAD_INIT, "trial"};
+            PyMODINIT_FUNC PyInit_trial(void) { return PyModule_Create(&module); }"""
+        return build.compile_module_from_src(source, "trial")
+
+    if words is None:
+        assert triton_builds() and compiler_fault() is None
+        return
+    with pytest.raises((RuntimeError, OSError, subprocess.CalledProcessError)):
+        triton_builds()
+    assert re.search(words, self_check._fault_here(goal(), 5, GPU))
+
+
+@pytest.mark.parametrize(
+    ("asked", "options", "words", "fault", "warning"),
+    [
+        ("auto", {}, 70_000, "no gcc", "no gcc; .* slower than the fused .* CPU.*--device cpu"),
+        ("torch", {}, 70_000, None, "slower than the fused .* CPU; use --kernel auto"),
+        ("auto", {}, 100, None, "only 6 record.* slower than the CPU; use --device cpu"),
+        ("auto", {}, 70_000, None, None),
+        ("auto", {"covariance": "full", "dim": 4}, 70_000, None, None),  # the CPU has none either
+    ],
+)
+def test_a_gpu_run_slower_than_the_cpus_says_so(monkeypatch, asked, options, words, fault, warning):
+    gpu = pytest.importorskip("wordgauss.training.kernels.gpu", reason="Triton is only for Linux")
+    monkeypatch.setattr(gpu, "TritonKernel", lambda *arguments: None)
+    monkeypatch.setattr(self_check, "triton_fault", lambda *arguments: fault)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "H100")
+    said = []
+    choice.make_kernel(asked, goal(**options), 5, words, Worker(GPU, say=said.append))
+    assert len(said) == bool(warning) and all(re.search(warning, line) for line in said)
+
+
 def test_a_triton_with_unsound_atomics_is_not_used(monkeypatch):
     monkeypatch.setattr(self_check, "version", lambda name: "3.3.1")
     assert "Triton 3.3.1 is older" in self_check.triton_fault(goal(), 5, CPU)
@@ -122,6 +190,8 @@ def test_the_doctor_tries_each_part_and_names_what_is_wrong(card, tmp_path):
     command = "doctor", "--json", "--storage", tmp_path / "new", "--address", "127.0.0.1:9"
     done = run(*WORDGAUSS, *command, check=False)
     found = {finding.pop("name"): finding for finding in json.loads(done.stdout)}
+    if sys.platform == "linux":
+        assert found.pop("C compiler")["state"] == ("absent" if compiler_fault() else "ok")
     assert {name for name in found if found[name]["state"] != "ok"} == {"GPU 0", "cluster"}
     assert "V100" in found["GPU 0"]["detail"] and "cannot join" in found["cluster"]["detail"]
     assert {"Java", "Spark", "Ray", "torch", "CPU", "driver", "storage"} < found.keys()

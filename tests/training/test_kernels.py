@@ -61,7 +61,7 @@ def triton_kernel(objective, negatives):
         there = table.to(device)
         loss = kernel(there, batches, rate)
         table.copy_(there)
-        return loss
+        return float(loss)
 
     return run
 
@@ -97,7 +97,7 @@ def nearest_unused(table, layout, ids):
 
 def assert_same_update(kernel, objective, table, records, rate=0.1, tolerance=2e-4):
     before, expected = table.clone(), table.double()
-    expected_loss = TorchKernel(objective, batch_records=1)(expected, [records], rate)
+    expected_loss = float(TorchKernel(objective, batch_records=1)(expected, [records], rate))
     loss = kernel(table, [records], rate)
     assert loss == pytest.approx(expected_loss, rel=tolerance)
     change, expected_change = table - before, (expected - before).float()
@@ -195,10 +195,32 @@ def test_the_replay_of_a_gpu_reads_first_and_then_writes_as_the_gpu_program_does
     torch.testing.assert_close(table[..., parameters], alone[..., parameters], rtol=1e-3, atol=1e-5)
 
 
+@pytest.mark.parametrize("case", [CASES[0], CASES[11], ("el", Layout(3, "full"), 5)], ids=case_name)
+def test_the_torch_kernel_reads_nothing_back(case):
+    """A meta tensor has no values, so any step that would wait for a GPU's raises."""
+    objective, table = problem(*case[:2])
+    loss = TorchKernel(objective)(table.to("meta"), [records_of([range(12)])], 0.1)
+    assert (loss.device.type, loss.dtype, loss.shape) == ("meta", torch.float64, ())
+
+
+def test_the_triton_kernels_losses_can_be_read_after_later_calls():
+    pytest.importorskip("triton", reason="Triton exists only for Linux")
+    from wordgauss.training.kernels.gpu import TritonKernel
+
+    objective, table = problem("el", Layout(13, "spherical"))
+    table = table.to("cuda:0" if torch.cuda.is_available() else "cpu")
+    kernel = TritonKernel(objective, 5, WORDS, table.device)
+    batches = [records_of([range(first, first + 12)]) for first in (0, 12)]
+    losses = [kernel(table, [batch], 0.0) for batch in batches]
+    for loss, batch in zip(losses, batches, strict=True):
+        assert (loss.device, loss.dtype, loss.shape) == (table.device, torch.float64, ())
+        assert float(loss) == pytest.approx(float(TorchKernel(objective)(table, [batch], 0)), 1e-5)
+
+
 def test_threads_train_every_record_once():
     objective, table = problem("el", Layout(13, "spherical"))
     records = records_of(np.random.default_rng(0).integers(WORDS, size=(40_000, 12)))
-    expected = TorchKernel(objective)(table.double(), [records], 0.0)
+    expected = float(TorchKernel(objective)(table.double(), [records], 0.0))
     assert NumbaKernel(objective, 5, threads=3)(table, [records], 0.0) == pytest.approx(
         expected, 1e-5
     )
@@ -209,7 +231,7 @@ def test_every_record_of_every_batch_is_trained(make_kernel):
     ids = np.random.default_rng(0).permutation(WORDS)[:36].reshape(3, 12)
     batches = [records_of(ids[:2]), records_of(ids[2:])]
     expected = table.clone()
-    loss = TorchKernel(objective)(expected, batches, 0.1)
+    loss = float(TorchKernel(objective)(expected, batches, 0.1))
     assert make_kernel(objective, 5)(table, batches, 0.1) == pytest.approx(loss, 1e-5)
     torch.testing.assert_close(table, expected, rtol=1e-4, atol=1e-5)
 

@@ -9,9 +9,11 @@ import numpy as np
 from wordgauss.energies import Array
 from wordgauss.training.kernels.layout import Layout
 
+# More records in flight fill a GPU, and collide more. These were checked by replaying collisions
+# on a CPU, on the benchmarks' corpus (docs/scaling.md), and never timed on a GPU.
 MAX_PROGRAMS = 4096
 WORDS_PER_PROGRAM = 16
-FIRST_PROGRAMS, WARM_UP_LAUNCHES = 128, 1024
+FIRST_PROGRAMS, WARM_UP_LAUNCHES = 128, 1024  # a full start cost half a point of mean score
 
 
 class Records(NamedTuple):
@@ -26,7 +28,7 @@ def chunks_of(batches: Iterable[Records], size: int) -> Iterator[Records]:
 
 
 def records_in_flight(words: int, done: float = math.inf) -> int:
-    """On a GPU. They do not see each other's updates, so they must be few beside the table.
+    """On a GPU, as in Hogwild. They miss each other's updates, so must be few beside the table.
 
     They are fewer at first, until `done` records have damped the frequent words' steps.
     """
@@ -58,8 +60,11 @@ class Start(NamedTuple):
 class Kernel(Protocol):
     name: str
 
-    def __call__(self, table: Array, batches: Iterable[Records], rate: float) -> float:
+    def __call__(self, table: Array, batches: Iterable[Records], rate: float) -> Array | float:
         """Train on every record once, and return their summed loss.
+
+        The loss may be a 0-d float64 tensor on the table's device. A GPU may then still be at
+        work, and reading the loss waits for it.
 
         The fused CPU kernel takes a NumPy table too. The others take only torch's.
         """

@@ -6,12 +6,22 @@ from importlib.util import find_spec
 from wordgauss.energies import definition_of
 from wordgauss.errors import WordgaussError
 from wordgauss.training.devices import device_name
-from wordgauss.training.kernels import Kernel, Objective
+from wordgauss.training.kernels import Kernel, Objective, records_in_flight
 from wordgauss.training.plan import Worker
+
+SLOWER_THAN_CPU = "probably slower than the fused kernel on a CPU"
+# An estimate, not a GPU's timing: at 5 µs a record, 32 default rows of 64 floats in flight only
+# match the 6.5 million records a second measured on two cores. A CPU is slower on wider rows.
+LEAST_FLOATS_IN_FLIGHT = 32 * 64
+WORDS_PER_BATCH_RECORD = 8  # more make torch's batches smaller, safer and slower; a guess
+
+
+def _is_fused(objective: Objective) -> bool:
+    return bool(definition_of(objective.energy).fused) and objective.layout.covariance != "full"
 
 
 def kernel_name(asked: str, objective: Objective, device_type: str) -> str:
-    is_fused = definition_of(objective.energy).fused and objective.layout.covariance != "full"
+    is_fused = _is_fused(objective)
     native = "triton" if device_type == "cuda" else "numba"
     name = asked if asked != "auto" else native if is_fused else "torch"
     if name != "torch" and not is_fused:
@@ -27,7 +37,9 @@ def kernel_name(asked: str, objective: Objective, device_type: str) -> str:
 def make_kernel(
     asked: str, objective: Objective, negatives: int, words: int, worker: Worker
 ) -> Kernel:
+    """It warns where a GPU would be slower than the CPU's fused kernel."""
     name = kernel_name(asked, objective, worker.device.type)
+    is_gpu = worker.device.type == "cuda"
     if name == "numba":
         from wordgauss.training.kernels.cpu import NumbaKernel
 
@@ -43,10 +55,21 @@ def make_kernel(
         if fault is None:
             from wordgauss.training.kernels.gpu import TritonKernel
 
+            in_flight = records_in_flight(words)
+            if is_gpu and in_flight * objective.layout.width < LEAST_FLOATS_IN_FLIGHT:
+                worker.say(
+                    f"warning: with a vocabulary of {words:,}, a GPU trains only {in_flight} "
+                    "record(s) at once, which is probably slower than the CPU; use --device cpu"
+                )
             return TritonKernel(objective, negatives, words, device)
+        slower = (
+            f"{SLOWER_THAN_CPU}; until that is mended, use --device cpu" if is_gpu else "slower"
+        )
         worker.say(
             f"warning: the fused kernel cannot be used on {device_name(worker.device)}: {fault}; "
-            "training there with torch, which is slower"
+            f"training there with torch, which is {slower}"
         )
+    elif is_gpu and _is_fused(objective):
+        worker.say(f"warning: --kernel torch on a GPU is {SLOWER_THAN_CPU}; use --kernel auto")
     # A batch's records do not see each other's updates, so it must be small beside the table.
-    return TorchKernel(objective, min(max(words // 8, 4), BATCH_RECORDS))
+    return TorchKernel(objective, min(max(words // WORDS_PER_BATCH_RECORD, 4), BATCH_RECORDS))

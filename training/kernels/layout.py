@@ -36,7 +36,7 @@ class Layout:
 
     @property
     def shear(self) -> int:
-        """A full covariance is L D Lᵀ: D the variances, L unit lower triangular and stored here."""
+        """A full covariance is its LDLᵀ factors: D the variances, and here L, unit triangular."""
         return self.variance + (1 if self.covariance == "spherical" else self.span)
 
     @property
@@ -74,7 +74,10 @@ class Layout:
 
     @property
     def is_wide(self) -> bool:
-        """Whether a CPU spends longer fetching a row than computing with it."""
+        """Whether a CPU spends longer fetching a row than computing with it.
+
+        The bound lies between the benchmarks' 50 and 100 dimensions, and is otherwise a guess.
+        """
         return self.dim > 64
 
     def shape(self, words: int) -> tuple[int, int, int]:

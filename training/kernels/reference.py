@@ -7,19 +7,21 @@ from collections.abc import Iterable
 
 import torch
 
-from wordgauss.energies import ENERGIES
+from wordgauss.energies import ENERGIES, Array
 from wordgauss.formats.dataset import NO_WORD
+from wordgauss.training.devices import uploaded
 from wordgauss.training.kernels import Objective, Records, chunks_of
 from wordgauss.training.kernels.table import density_of
 
-BATCH_RECORDS = 1024
+BATCH_RECORDS = 1024  # more spare torch's overhead, and miss more updates; a guess
 
 
 def ranking_loss(
     objective: Objective, rows: torch.Tensor, heads: torch.Tensor, negatives: torch.Tensor
 ) -> torch.Tensor:
-    """Σ max(0, m - E(context, word) + E(negative, word)), averaged over a record's negatives.
+    """The max-margin ranking (hinge) loss, averaged over a record's negatives.
 
+    It is Σ max(0, m - E(context, word) + E(negative, word)).
     `rows` holds each record's components: the word's, the contexts', then the negatives'.
     """
     word, others = (density_of(objective.layout, part) for part in (rows[:, :1], rows[:, 1:]))
@@ -38,7 +40,10 @@ def step(
     negatives: torch.Tensor,
     rate: float,
 ) -> torch.Tensor:
-    """One step of Adagrad on a batch, touching only the batch's rows. Returns the loss."""
+    """One step of row-wise Adagrad, touching only the batch's rows. Returns the loss.
+
+    A component has one sum of squares for each group of parameters, not one for each number.
+    """
     layout = objective.layout
     ids = torch.cat([heads, negatives], dim=1).clamp(min=0).long() * layout.tables
     ids[:, 1:] += layout.tables - 1
@@ -77,9 +82,9 @@ class TorchKernel:
     def __init__(self, objective: Objective, batch_records: int = BATCH_RECORDS) -> None:
         self._objective, self._batch_records = objective, batch_records
 
-    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
+    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> Array:
         total = torch.zeros((), dtype=torch.float64, device=table.device)
         for chunk in chunks_of(batches, self._batch_records):
-            heads, negatives = (torch.from_numpy(ids).to(table.device) for ids in chunk)
+            heads, negatives = (uploaded(ids, table.device) for ids in chunk)
             total += step(self._objective, table, heads, negatives, rate)
-        return total.item()
+        return total

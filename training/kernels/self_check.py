@@ -16,13 +16,14 @@ import torch
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import CONTEXTS
+from wordgauss.system.c_compiler import compiler_fault
 from wordgauss.training.kernels import WORDS_PER_PROGRAM, Kernel, Objective, Records, Start
 from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.reference import TorchKernel
 from wordgauss.training.kernels.table import new_table
 
 LEAST_TRITON = (3, 6)  # up to 3.4, an atomic's result reached only one thread
-SECONDS = 300
+SECONDS = 300  # ample for a compile, and the end of a hung one; a guess
 TOLERANCE = 0.02  # of the largest change; rounding stays far below, and a fault far above
 _FAULT = "fault: "
 
@@ -73,7 +74,8 @@ def compare_with_reference(
         batch = [Records(ids[:, :heads].copy(), ids[:, heads:].copy())]
         before = _trial_table(goal, words)
         expected, found = before.double(), before.to(device, copy=True)
-        wanted, loss = TorchKernel(goal, 1)(expected, batch, rate), kernel(found, batch, rate)
+        wanted = float(TorchKernel(goal, 1)(expected, batch, rate))
+        loss = float(kernel(found, batch, rate))
         if not math.isclose(loss, wanted, rel_tol=1e-4):
             raise WordgaussError(f"its loss is {loss:g}, and the reference's {wanted:g}")
         for group, columns in groups.items():
@@ -91,6 +93,8 @@ def _fault_here(objective: Objective, negatives: int, device: torch.device) -> s
     except WordgaussError as error:
         return str(error)
     except Exception as error:  # a compiler or a driver may raise anything
+        if device.type == "cuda" and (lack := compiler_fault()):
+            return lack
         lines = str(error).strip().splitlines() or [""]
         return f"{type(error).__name__}: {' '.join(dict.fromkeys([lines[0], lines[-1]]))[:300]}"
     return None
@@ -101,7 +105,7 @@ def triton_fault(objective: Objective, negatives: int, device: torch.device) -> 
     try:
         found = version("triton")
     except PackageNotFoundError:
-        return "Triton is not installed"
+        return "Triton is not installed; pip install triton"
     if tuple(map(int, found.split(".")[:2])) < LEAST_TRITON:
         return f"Triton {found} is older than {'.'.join(map(str, LEAST_TRITON))}; upgrade torch"
     question = json.dumps([vars(objective.layout), objective[1:], negatives, str(device)])

@@ -56,9 +56,8 @@ def density_of(layout: Layout, rows: Array) -> Density:
         import torch
 
         lower = torch.diag_embed(torch.ones_like(covariances))
-        lower[..., *torch.tril_indices(layout.dim, layout.dim, -1)] = rows[
-            ..., layout.shear : layout.logit
-        ]
+        below = torch.tril_indices(layout.dim, layout.dim, -1, device=rows.device)
+        lower[..., *below] = rows[..., layout.shear : layout.logit]
         covariances = (lower * covariances[..., None, :]) @ lower.mT
     logits = rows[..., layout.logit]
     weights = logits.softmax(-1) if layout.components > 1 else 0 * logits + 1

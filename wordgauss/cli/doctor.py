@@ -18,6 +18,7 @@ from wordgauss.errors import WordgaussError, require
 from wordgauss.formats.storage import Location
 from wordgauss.settings import PrepareSettings, Runtime, TrainSettings
 from wordgauss.system import nvidia
+from wordgauss.system.c_compiler import compiler, compiler_fault
 from wordgauss.system.environment import core_count, memory_bytes
 from wordgauss.system.progress import Reporter, job_log
 from wordgauss.version import __version__
@@ -101,7 +102,8 @@ def _kernel(gpu: int | None) -> str:
     device = torch.device("cuda", gpu)
     if fault := triton_fault(*trial, device):
         raise WordgaussError(
-            f"{device_name(device)} will train with torch, more slowly. The fused kernel: {fault}"
+            f"{device_name(device)} will train with torch, probably more slowly than the CPU. "
+            f"The fused kernel: {fault}"
         )
     return f"{device_name(device)}: the fused kernel matches the reference"
 
@@ -110,6 +112,13 @@ def _driver() -> str:
     if cards := nvidia.cards():
         return f"NVIDIA {cards[0].driver}, for {', '.join(card.name for card in cards)}"
     raise _Absent("nvidia-smi lists no GPU; if there is one, install NVIDIA's driver")
+
+
+def _compiler() -> str:
+    """If a GPU lacks it, that GPU's own check finds the problem."""
+    if fault := compiler_fault():
+        raise _Absent(f"to train on a GPU, {fault}")
+    return f"{compiler()} compiles Python.h, as Triton needs on a GPU"
 
 
 def _gpu_count() -> int:
@@ -163,6 +172,8 @@ def _examine(name: str, check: Callable[[], str]) -> Finding:
 def _checks(address: str | None, storage: str | None) -> Iterator[tuple[str, Callable[[], str]]]:
     yield from [("wordgauss", _machine), ("Java", _java), ("Spark", _spark), ("torch", _torch)]
     yield from [("Ray", _ray), ("CPU", lambda: _kernel(None)), ("driver", _driver)]
+    if sys.platform == "linux":  # where Triton exists
+        yield "C compiler", _compiler
     yield from ((f"GPU {gpu}", partial(_kernel, gpu)) for gpu in range(_gpu_count()))
     if address:
         yield "cluster", partial(_cluster, address)

@@ -1,4 +1,4 @@
-"""Run the fused CPU loop on several threads, which share the table without locks."""
+"""Run the fused CPU loop as Hogwild: on several threads, which share the table without locks."""
 
 import threading
 from collections.abc import Iterable
@@ -12,7 +12,8 @@ from wordgauss.training.kernels import Objective, Records, chunks_of
 from wordgauss.training.kernels.cpu.machine_code import loop_for
 from wordgauss.training.kernels.table import aligned_zeros
 
-CHUNK_RECORDS, LONE_CHUNK_RECORDS = 2**12, 2**15  # small ones let threads finish together
+# Small chunks let threads finish together, and large ones spare Python's overhead. Only sizes.
+CHUNK_RECORDS, LONE_CHUNK_RECORDS = 2**12, 2**15
 
 
 class NumbaKernel:

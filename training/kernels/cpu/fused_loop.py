@@ -22,7 +22,7 @@ from wordgauss.training.kernels.terms import fused_form, with_names
 Pointer = Any
 f32 = np.float32
 HEADS = 1 + CONTEXTS
-FIRST_CACHE = 2**13  # floats
+FIRST_CACHE = 2**13  # floats in a 32 kB L1 cache, which prefetched rows must not overflow
 RATIOS_PER_LOG = 8 * LANES  # dimensions; the variance limits keep such a product within float32
 
 

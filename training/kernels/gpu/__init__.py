@@ -6,16 +6,18 @@ from typing import Any
 import torch
 import triton
 
+from wordgauss.energies import Array
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.training.kernels import Objective, Records, chunks_of, records_in_flight
 from wordgauss.training.kernels.gpu.program import compiled_term, train_records
 from wordgauss.training.kernels.terms import fused_form
 
-CHUNK_RECORDS = 2**18
-MAX_BLOCK_FLOATS = 2**15
-_BLOCK_FLOATS_PER_WARP = 1024
-_STAGES = 3
+# Sizes, of which none has been timed on a GPU.
+CHUNK_RECORDS = 2**18  # a launch; more spare the host's overhead, and take more pinned memory
+MAX_BLOCK_FLOATS = 2**15  # half of a multiprocessor's registers
+_BLOCK_FLOATS_PER_WARP = 1024  # 32 a thread; more would spill registers, and fewer add warps
+_STAGES = 3  # chunks in the ring: one being filled, one crossing and one training
 
 
 def constants_for(objective: Objective, negatives: int) -> dict[str, Any]:
@@ -50,12 +52,16 @@ def _block_floats(constants: dict[str, Any]) -> int:
 def warps_for(constants: dict[str, Any]) -> int:
     """A record's block must fit the registers of one multiprocessor, or nearly."""
     if _block_floats(constants) > MAX_BLOCK_FLOATS:
-        raise WordgaussError("a record is too large for it with this --dim and --negatives")
+        raise WordgaussError("a record is too large for it; lower --dim or --negatives")
     return min(max(_block_floats(constants) // _BLOCK_FLOATS_PER_WARP, 1), 16)
 
 
 class _Uploader:
-    """Copies on a stream of its own, through a ring of pinned buffers."""
+    """Copies on a stream of its own, through a ring of pinned buffers.
+
+    The host waits only when the ring is full of chunks that are not yet trained. That leaves the
+    GPU work to do, and keeps uploads from piling up in its memory.
+    """
 
     def __init__(self, device: torch.device, columns: int) -> None:
         self._device, self._turn = device, 0
@@ -64,20 +70,19 @@ class _Uploader:
         self._pinned = [
             torch.empty(size, dtype=torch.int32, pin_memory=True) for _ in range(_STAGES)
         ]
-        self._copied = [torch.cuda.Event() for _ in range(_STAGES)]
+        self._trained = [torch.cuda.Event() for _ in range(_STAGES)]
 
     def __call__(self, records: Records) -> tuple[torch.Tensor, ...]:
+        training, sizes = torch.cuda.current_stream(self._device), [ids.size for ids in records]
+        self._trained[self._turn].record(training)  # the last chunk has been launched by now
         self._turn = (self._turn + 1) % _STAGES
-        copied, sizes = self._copied[self._turn], [ids.size for ids in records]
-        copied.synchronize()  # this buffer's last copy has left it
+        self._trained[self._turn].synchronize()
         pinned = self._pinned[self._turn][: sum(sizes)]
         for part, ids in zip(pinned.split(sizes), records, strict=True):
             part.copy_(torch.from_numpy(ids).view(-1))
         with torch.cuda.stream(self._stream):
             arrived = pinned.to(self._device, non_blocking=True)
-        copied.record(self._stream)
-        training = torch.cuda.current_stream(self._device)
-        training.wait_event(copied)
+        training.wait_stream(self._stream)
         arrived.record_stream(training)
         return arrived.split(sizes)
 
@@ -122,9 +127,9 @@ class TritonKernel:
             num_warps=self._warps,
         )
 
-    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> float:
+    def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> Array:
         self._losses.zero_()
         for chunk in chunks_of(batches, CHUNK_RECORDS):
             heads, negatives = self._upload(chunk)
             self.launch(table, heads, negatives, len(chunk.heads), rate)
-        return self._losses.sum().item()
+        return self._losses.sum()

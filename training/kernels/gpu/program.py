@@ -3,7 +3,8 @@
 A record is a [slots, dimensions] block: the word in slot 0, then its contexts, then its negatives.
 As in the CPU loop, each component of a slot, the target, meets every source: the word's components
 and, for an energy with an `own` part, the slot's. Numbers about those pairs are a
-[slots, sources, targets] block. Updates are atomic, so records that share a word lose nothing.
+[slots, sources, targets] block. Programs run as in Hogwild, but their updates are atomic, so
+records that share a word lose nothing.
 """
 
 from functools import cache
