@@ -15,5 +15,5 @@ DEFINITION = EnergyDefinition(
     summary="the Cauchy-Schwarz divergence",
     formula=negative_cs,
     fused=Fused(overlap_term, own=-0.5),
-    tuning=Tuning(margin=0.7),
+    tuning=Tuning(margin=0.7),  # el's, which weighs a distance alike
 )

@@ -32,26 +32,32 @@ class Fused(NamedTuple):
 class Tuning(NamedTuple):
     """What works for an energy at 50 dimensions. Lengths are in starting deviations.
 
-    docs/models.md gives the reasons for the values.
+    The defaults, here and in each energy's file, were tuned on the corpus and similarity
+    lists of docs/benchmarks.md; no record says how much each matters alone. The merge's two were
+    fitted on that corpus, and for mixtures under el on Japanese novels too (docs/scaling.md).
     """
 
-    margin: float
-    rate: float = 0.6
-    variance_rate: float = 0.1
-    spread: float = 0.3
-    squares: float = 0.1
-    variance: float = 1.0
-    weight_rate: float = 0.1
-    split: float = 1.0
-    jitter: float = 0.0
-    merges: int = 28  # of the whole table in a run, times the root of the number of workers
-    pull: float = 0.18  # how soon a row nears its optimum, which sets its share of a merge
+    margin: float  # of the hinge loss: a wider one keeps more pairs pushing, and spreads words
+    rate: float = 0.6  # Adagrad's, for the means: a higher one learns sooner, and overfits sooner
+    variance_rate: float = 0.1  # a higher one lets variances take up what the means should learn
+    spread: float = 0.3  # a starting mean's length: it breaks symmetry, and is noise to unlearn
+    squares: float = 0.1  # Adagrad's initial accumulator: more damps a rare word's few steps
+    variance: float = 1.0  # at the start; only a unit, except under l2
+    weight_rate: float = 0.1  # a higher one can starve a component before it finds a sense
+    split: float = 1.0  # of components at the start: further apart, they collapse less, but lag
+    jitter: float = 0.0  # relative noise in the starting variances
+    # Of the whole table in a run, times the root of the number of workers. More cost traffic, and
+    # fewer let the replicas drift apart.
+    merges: int = 28
+    # How soon a row nears its optimum. More takes a merge from the sum of the workers' changes,
+    # which can overshoot, towards their mean, which learns less.
+    pull: float = 0.18
 
 
 class VarianceLimits(NamedTuple):
     lowest_start: float = 0.0
     highest_start: float = float("inf")
-    usual_range: float = 4.0
+    usual_range: float = 4.0  # a factor each way: room for breadth, against steep gradients
     widest_range: float = float("inf")
 
 

@@ -1,4 +1,4 @@
-"""Expected likelihood."""
+"""Expected likelihood: the probability product kernel, with a power of 1."""
 
 import math
 
@@ -34,5 +34,5 @@ DEFINITION = EnergyDefinition(
     summary="expected likelihood",
     formula=log_overlap,
     fused=Fused(overlap_term),
-    tuning=Tuning(margin=0.7, merges=10),
+    tuning=Tuning(margin=0.7, merges=10),  # the other margins follow from this one
 )

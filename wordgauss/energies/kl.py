@@ -30,6 +30,7 @@ DEFINITION = EnergyDefinition(
     summary="the Kullback-Leibler divergence",
     formula=negative_kl,
     fused=Fused(kl_term),
+    # It weighs a squared distance twice as much as el: so twice the margin, four times the squares.
     tuning=Tuning(margin=1.4, variance_rate=0.02, squares=0.4),
     for_mixtures=None,
 )

@@ -9,7 +9,7 @@ from wordgauss.energies.density import Array, Density, library
 from wordgauss.energies.el import log_overlap, overlap_term
 
 UNIT_OVERLAP_VARIANCE = 1 / (4 * math.pi)  # where ∫ f f = 1 in any dimension
-_MAX_OVERLAP_SCALE = 10
+_MAX_OVERLAP_SCALE = 10  # how far from 1 a start may put ∫ f f; a round number
 
 
 def negative_l2(f: Density, g: Density) -> Array:
@@ -26,6 +26,10 @@ def _order(f: Density, g: Density) -> np.ndarray:
 
 
 def _variance_limits(dim: int) -> VarianceLimits:
+    """∫ f f moves by a factor of e⁵ over the usual range, and e²⁰ over the widest.
+
+    More leaves room for breadth, and nears the limits of float32.
+    """
     factor = min(_MAX_OVERLAP_SCALE ** (2 / dim), 10)
     starts = UNIT_OVERLAP_VARIANCE / factor, UNIT_OVERLAP_VARIANCE * factor
     return VarianceLimits(*starts, min(4.0, math.exp(10 / dim)), math.exp(40 / dim))
@@ -36,6 +40,7 @@ DEFINITION = EnergyDefinition(
     summary="the L2 divergence",
     formula=negative_l2,
     fused=Fused(overlap_term, own=-1.0, is_linear=True),
+    # Its gradient dies far from a mean, so large squares keep first steps from throwing a word out.
     tuning=Tuning(margin=0.2, variance_rate=0.05, squares=1, variance=UNIT_OVERLAP_VARIANCE),
     # Each component feels only its weight's share of a gradient.
     for_mixtures=lambda tuning, k: tuning._replace(

@@ -1,4 +1,4 @@
-"""The 2-Wasserstein distance."""
+"""The 2-Wasserstein distance: Euclidean between the means, and Bures between the covariances."""
 
 from math import sqrt
 
@@ -32,6 +32,8 @@ DEFINITION = EnergyDefinition(
     summary="the squared 2-Wasserstein distance",
     formula=negative_w2,
     fused=Fused(w2_term),
+    # It weighs a squared distance four times as much as el: so four times the margin, and sixteen
+    # times the squares. Between equal variances its gradient is zero, hence the jitter.
     tuning=Tuning(margin=2.8, squares=1.6, jitter=0.02),
     for_mixtures=None,
     needs_gaussians=False,
