@@ -9,10 +9,12 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 OVERLAY = "small"
+# A mixture's senses make finishing last long enough to lose a pod in.
 OPTIONS = """\
-epochs = 15
+model = "word2gm"
+epochs = 6
 min-count = 10
-checkpoint-seconds = 4
+checkpoint-seconds = 2
 """
 SMALL_EXECUTORS = """\
 spark.executor.instances 2

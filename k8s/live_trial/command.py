@@ -23,7 +23,8 @@ def _options() -> Namespace:
     parser = ArgumentParser(
         prog="k8s/trial",
         description="Run the plain CPU overlays on the current cluster, in a namespace of their "
-        "own: once undisturbed, and once losing an executor and a Ray worker.",
+        "own: once undisturbed, and then on each storage losing an executor, a Ray worker in "
+        "training and another in finishing.",
     )
     parser.add_argument("corpus", type=Path, help="about 25 MB of English, as UTF-8 text")
     parser.add_argument("--spark-image", required=True, help="from deploy/spark.Dockerfile")
@@ -65,11 +66,11 @@ def trial(options: Namespace) -> None:
         text = options.corpus.read_text("utf-8")
     except (OSError, UnicodeDecodeError) as error:
         raise Failure(f"cannot read {options.corpus} as UTF-8 text: {error}") from None
-    datasets = []
+    datasets: list[object] = []
     with trial_namespace(options) as space:
         for storage in [options.only] if options.only else ROOTS:
             space.files("upload", f"{ROOTS[storage]}/corpus.txt", text)
-            for loses_pods in (False, True):
+            for loses_pods in [True] if datasets else [False, True]:  # one reference serves all
                 datasets.append(_try_once(space, options, storage, loses_pods))
                 if datasets[-1] != datasets[0]:
                     raise Failure("this run's dataset differs from the first run's")

@@ -8,7 +8,7 @@ import time
 
 from pyarrow import fs
 
-WAIT_SECONDS = 30
+WAIT_SECONDS = 10
 
 
 def upload(files: fs.FileSystem, path: str) -> None:

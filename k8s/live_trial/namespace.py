@@ -89,7 +89,7 @@ class TrialNamespace:
         while late := [pod for pod in self.kubectl.get("pods") if not is_running(pod)]:
             if time.monotonic() > deadline:
                 raise Failure(obstacles.of_pod(late[0]))
-            time.sleep(3)
+            time.sleep(1)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import time
 
@@ -20,25 +21,29 @@ KIN = {
     "southwest",
 }
 ALSO_SHOWN = ("river", "music", "war")
+# Once this step has begun and has written this file, it loses a pod of this role.
+LOSSES = (
+    ("prepare: job", "dataset/_work/tokenize.json", "executor"),
+    ("train: job", "model/checkpoints/latest.json", "worker"),
+    ("train: job", "model/_finishing/totals/000000.npz", "worker"),
+)
 
 
 def run(space: TrialNamespace, command: list[str], root: str, loses_pods: bool) -> None:
-    # Once a step has begun and has written this file, it loses a pod of this role.
-    losses = {
-        "prepare: job": (f"{root}/dataset/_work/tokenize.json", "executor"),
-        "train: job": (f"{root}/model/checkpoints/latest.json", "worker"),
-    }
     output = ""
     with subprocess.Popen(
-        [*command, f"--namespace={space.name}"], stderr=subprocess.PIPE, text=True
+        [*command, f"--namespace={space.name}"],
+        env={"POLL_SECONDS": "2", **os.environ},
+        stderr=subprocess.PIPE,
+        text=True,
     ) as process:
         assert process.stderr
         try:
             for line in process.stderr:
                 output += line
                 say(f"  {line.rstrip()}")
-                for start, (file, role) in losses.items():
-                    if loses_pods and line.startswith(start) and _appears(space, file, process):
+                for start, file, role in LOSSES if loses_pods else ():
+                    if line.startswith(start) and _appears(space, f"{root}/{file}", process):
                         _delete_one(space, role)
         except BaseException:
             process.terminate()
@@ -61,6 +66,7 @@ def _delete_one(space: TrialNamespace, role: str) -> None:
     pods = space.kubectl.get(
         "pods", f"--selector=wordgauss/role={role}", "--field-selector=status.phase=Running"
     )
+    pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
     if not pods:
         raise Failure(f"the step ended before its {role} could be deleted; use a larger corpus")
     space.kubectl("delete", "pod", name_of(pods[0]), "--now", "--wait=false")
@@ -73,6 +79,8 @@ def _check_losses_were_felt(space: TrialNamespace, output: str) -> None:
         raise Failure("Spark did not miss its executor; use a larger corpus")
     if "a worker was lost" not in output:
         raise Failure("training did not miss its worker; use a larger corpus")
+    if "a node was lost; its share of finishing is done again elsewhere" not in output:
+        raise Failure("finishing did not miss its worker; use a larger corpus")
 
 
 def _check_pods_are_gone(space: TrialNamespace) -> None:
@@ -80,7 +88,7 @@ def _check_pods_are_gone(space: TrialNamespace) -> None:
     while pods := space.kubectl.get("pods", "--selector=wordgauss/role in (executor,head,worker)"):
         if time.monotonic() > deadline:
             raise Failure(f"the pod {name_of(pods[0])} outlived the run")
-        time.sleep(3)
+        time.sleep(1)
 
 
 def check_neighbours(space: TrialNamespace, model: str) -> None:
