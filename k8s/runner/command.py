@@ -14,6 +14,7 @@ from runner.needs import check_needs, check_operators
 from runner.overlay import Overlay
 from runner.ray_cluster import new_token, train_on
 from runner.steps import Patience, Step, clear
+from runner.worker_pods import pack_workers
 
 OVERLAYS = Path(__file__).resolve().parent.parent / "overlays"
 
@@ -33,6 +34,7 @@ def run(folder: Path, kubectl: Kubectl) -> None:
     manifests = kubectl("kustomize", str(folder))
     check_operators(kubectl, manifests)
     overlay = Overlay(kubectl, manifests)
+    pack_workers(overlay.objects, overlay.settings.get("GPUS_PER_POD", "1"))
     check_needs(kubectl, overlay)
 
     prepare, ray, train = (

@@ -10,6 +10,7 @@ configMapGenerator:
       - DATASET=/data/dataset
       - MODEL=/data/model
       - WORKERS=2
+      - GPUS_PER_POD=1 # with a gpu overlay; it must divide WORKERS
       - SPARK_IMAGE=registry.example.com/wordgauss-spark:0.1.0
       - CPU_IMAGE=registry.example.com/wordgauss-train:0.1.0-cpu
       - CUDA_IMAGE=registry.example.com/wordgauss-train:0.1.0-cuda

@@ -400,6 +400,58 @@ def test_a_plain_run_gives_its_cause_and_removes_ray_and_the_next_has_a_new_toke
     assert space.script.wait(60) == 0 and not space.names("deployments,services,secrets")
 
 
+def run_with(space, folder, overlay, workers, gpus_per_pod):
+    copy = shutil.copytree(ROOT / "k8s", folder / "k8s", dirs_exist_ok=True)
+    settings = copy / "settings" / "kustomization.yaml"
+    text = settings.read_text().replace("WORKERS=2", f"WORKERS={workers}")
+    settings.write_text(text.replace("GPUS_PER_POD=1", f"GPUS_PER_POD={gpus_per_pod}"))
+    space.run(overlay, script=copy / "run")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("overlay", "pods", "limits", "shared_memory"),
+    [
+        ("plain-gpu-volume", 2, {"cpu": "32", "memory": "64Gi", "nvidia.com/gpu": "4"}, "24Gi"),
+        ("gpu-volume", 2, {"cpu": "32", "memory": "64Gi", "nvidia.com/gpu": "4"}, "24Gi"),
+        ("plain-cpu-volume", 8, {"cpu": "8", "memory": "16Gi"}, "6Gi"),
+    ],
+)
+def test_a_pod_holds_several_gpus(kubectl, space, tmp_path, overlay, pods, limits, shared_memory):
+    def stored(name):
+        return json.loads(space.kubectl("get", name, "--output=json"))
+
+    if not overlay.startswith("plain"):
+        install_operator_kinds(kubectl)
+    run_with(space, tmp_path, overlay, workers=8, gpus_per_pod=4)
+    space.expect("wordgauss-prepare created")
+    if overlay.startswith("plain"):
+        space.end_job("prepare")
+        space.expect("wordgauss-ray-worker created")
+        group = stored("deployment/wordgauss-ray-worker")["spec"]
+    else:
+        status = {"applicationState": {"state": "COMPLETED"}, "driverInfo": {}}
+        space.set_status("sparkapplication/wordgauss-prepare", status)
+        space.expect("wordgauss-train created")
+        [group] = stored("rayjob/wordgauss-train")["spec"]["rayClusterSpec"]["workerGroupSpecs"]
+    pod = group["template"]["spec"]
+    resources = pod["containers"][0]["resources"]
+    assert (group["replicas"], resources["limits"]) == (pods, limits)
+    assert resources["requests"] == {name: limits[name] for name in ("cpu", "memory")}
+    assert pod["volumes"][0]["emptyDir"]["sizeLimit"] == shared_memory
+    assert stored("configmap/wordgauss-job")["data"]["WORKERS"] == "8"
+    kubectl.create(pod_from("worker", group["template"]), options=["--dry-run=server"])
+
+
+@pytest.mark.slow
+def test_gpus_that_do_not_fill_whole_pods_are_refused_before_anything_is_made(space, tmp_path):
+    run_with(space, tmp_path, "plain-gpu-volume", workers=6, gpus_per_pod=4)
+    assert "WORKERS=6 is not a multiple of GPUS_PER_POD=4" in space.complaint()
+    run_with(space, tmp_path, "plain-gpu-volume", workers=6, gpus_per_pod=0)
+    assert "GPUS_PER_POD=0 is not a whole number above 0" in space.complaint()
+    assert not space.names("jobs,configmaps")
+
+
 def container_status(**state):
     fields = {"name": "driver", "image": "none", "imageID": "", "ready": False, "restartCount": 0}
     return {"containerStatuses": [fields | {"state": state}]}

@@ -1,4 +1,4 @@
-# One GPU for each worker.
+# One GPU for each worker. k8s/run puts GPUS_PER_POD workers in a pod.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
