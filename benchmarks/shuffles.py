@@ -30,7 +30,6 @@ from wordgauss.pipeline.stages.shuffle import Dealt, Routes, shuffle
 from wordgauss.text.phrases import positions_in
 from wordgauss.text.tokenizers import Rules
 
-SCHEDULING_SECONDS = 0.002  # assumed, not measured: what Spark's driver spends on a task
 _MANDELBROT = 2.7  # a word's count follows 1 / (its rank + this)
 _RELAYED_BYTES = 2**25
 
@@ -47,6 +46,7 @@ class Estimate(NamedTuple):
     shuffles: dict[str, Shuffle]  # "collocations" is the first round of --phrases
     cpu_seconds: dict[str, float]  # by stage, summed over its tasks; without --phrases
     alone_seconds: dict[str, float]  # by what the driver or a lone task is doing
+    tasks: int  # which Spark's driver hands out while others run; its time for that is not measured
 
 
 @dataclass
@@ -181,7 +181,6 @@ def estimate(bench: Bench, corpus_words: float, vocabulary: int) -> Estimate:
         "ranking the vocabulary": _numbering(bench, words, counts, routes["vocab"].buckets),
         "planning": chances_seconds + planning + pairing_seconds + drawing_seconds,
         "recording the shards": _timed(record_shards, [record] * (parts + len(starts) + shards))[1],
-        "scheduling tasks (assumed)": tasks * SCHEDULING_SECONDS,
     }
 
     routes["collocations"] = routes["vocab"]
@@ -192,11 +191,12 @@ def estimate(bench: Bench, corpus_words: float, vocabulary: int) -> Estimate:
         name: Shuffle(r.tasks, r.relays, r.buckets, max(r.pieces), moved[name] / max(r.pieces))
         for name, r in routes.items()
     }
-    return Estimate(shuffles, cpu, alone)
+    return Estimate(shuffles, cpu, alone, tasks)
 
 
 def report(bench: Bench, corpus_words: float = 100e9, vocabulary: int = 10_000_000) -> None:
-    shuffles, cpu, alone = estimate(bench, corpus_words, vocabulary)
+    shuffles, cpu, alone, tasks = estimate(bench, corpus_words, vocabulary)
+    print(f"{tasks:,} Spark tasks; the time that the driver takes to schedule them is left out\n")
     header("shuffle", "tasks", "relays", "buckets", "pieces", "kB a piece")
     for name, (*numbers, piece_bytes) in shuffles.items():
         row(name, *(f"{number:,}" for number in numbers), round(piece_bytes / 1e3))

@@ -16,10 +16,11 @@ from wordgauss.pipeline.stages.shards import read_scratch, write_scratch
 from wordgauss.pipeline.stages.shuffle import Dealt, by_bucket, shuffle
 from wordgauss.pipeline.stages.tokenize import read_part
 
-# Only sizes: none was tuned, and none changes a result.
-PARTS_PER_BUCKET = 8  # more makes larger pieces, and a bucket that needs more memory
+# More makes larger pieces, and a bucket that needs more memory. Set by the shuffles suite, to keep
+# pieces over 64 kB at 100 billion words. It changes no result.
+PARTS_PER_BUCKET = 12
 CHUNK_BYTES = 2**30  # half of what a string array's 32-bit offsets reach
-_FILES_AT_ONCE = 16  # hides a store's delay, for that many files in memory
+_FILES_AT_ONCE = 16  # hides a store's delay, for that many files in memory; not tuned
 # The words of a bucket, or of a vocabulary, may pass 2 GiB.
 _COUNTS = pa.schema({"word": pa.large_string(), "count": pa.int64()})
 
