@@ -96,6 +96,7 @@ def begin_switch(folder):
         (folder / name).unlink()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "meanwhile"),
     [
