@@ -18,6 +18,7 @@ from wordgauss.formats.dataset import CONTEXTS, Dataset
 from wordgauss.formats.storage import Location
 from wordgauss.system.environment import core_count
 from wordgauss.training.job import plan_for
+from wordgauss.training.models import MODELS
 from wordgauss.training.plan import Learner, Plan, Worker
 
 SAMPLE_SECONDS = 10  # the slow paths are timed on only this much of a run
@@ -53,7 +54,7 @@ def measure(
         Worker(device, core_count(), say=print),
         model != "nnlm" and kernel != "torch",
     )
-    with closing(plan.model.learner(plan, worker)) as learner:
+    with closing(MODELS[plan.settings.model].learner(plan, worker)) as learner:
         speed = words_per_second(learner, plan, np.inf if is_fused else SAMPLE_SECONDS)
         path = learner.kernel_name
         line = f"{model} on {device.type}, {path}: {speed:,.0f} words/s"

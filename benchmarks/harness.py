@@ -19,10 +19,10 @@ import pyarrow as pa
 import wordgauss
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import embedding_table
+from wordgauss.formats.recipes import UNFINISHED
 from wordgauss.formats.storage import Location
 from wordgauss.training import check, train
 from wordgauss.training.job import plan_for
-from wordgauss.training.models.gaussian.defaults import UNFINISHED
 from wordgauss.training.plan import Plan
 
 THREADS = 2

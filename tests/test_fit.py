@@ -15,10 +15,10 @@ from support import manifest, run, topic_lines, topic_purity
 import wordgauss
 from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
 from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.recipes import UNFINISHED
 from wordgauss.pipeline.engines import choice
 from wordgauss.training import check, checkpoint, train
 from wordgauss.training.engines.ray.connection import wants_ray
-from wordgauss.training.models.gaussian.defaults import UNFINISHED
 
 LINES = topic_lines()
 OPTIONS = {"dim": 13, "epochs": 3, "subsample": 0, "threads": 1, "engine": "local"}

@@ -1,45 +1,39 @@
-"""Train a model: check everything, pick up an earlier run, and hand over to an engine."""
+"""Make a model: check everything, pick up an earlier run, train, and finish."""
 
-import hashlib
-from contextlib import suppress
-from dataclasses import asdict, replace
-from pathlib import Path
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any
 
 from wordgauss.energies import ENERGIES, is_users_own
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import Dataset
-from wordgauss.formats.model_files import (
-    MODEL_RECORD,
-    damage_in,
-    model_output,
-    read_record,
-)
+from wordgauss.formats.model_files import MODEL_RECORD, damage_in, model_output, read_record
 from wordgauss.formats.publishing import NEXT, finished_in
-from wordgauss.formats.recipes import ModelRecipe, model_changes, refuse_changes
+from wordgauss.formats.recipes import model_changes, refuse_changes
 from wordgauss.formats.storage import Location, PathLike, locked
 from wordgauss.query.model import Model, load
 from wordgauss.settings import Runtime, TrainSettings
 from wordgauss.system.progress import Reporter, job_log, log_path
 from wordgauss.training import checkpoint
-from wordgauss.training.capacity import check_memory
 from wordgauss.training.checkpoint import CHECKPOINTS
+from wordgauss.training.defaults import given_names, ignored, resolved
 from wordgauss.training.devices import local_device
-from wordgauss.training.engines.local import run_here
+from wordgauss.training.engines import Engine
+from wordgauss.training.engines.local import LocalEngine, check_machine
 from wordgauss.training.engines.ray.connection import (
     address_of,
     has_connection,
     ray_cluster,
     wants_ray,
 )
+from wordgauss.training.finishing import WORK, finish
 from wordgauss.training.kernels.choice import kernel_name
 from wordgauss.training.loop import Metrics
-from wordgauss.training.metrics import MetricsLog
+from wordgauss.training.metrics import MetricsLog, copy_metrics
 from wordgauss.training.models import MODELS
-from wordgauss.training.models.definition import Resolved
-from wordgauss.training.models.gaussian.defaults import UNFINISHED, GaussianSettings
-from wordgauss.training.options import ignored, resolved
-from wordgauss.training.plan import Plan
+from wordgauss.training.models.gaussian.defaults import GaussianSettings
+from wordgauss.training.plan import TRAINED, Plan, Resolved
+from wordgauss.training.recipe import recipe_for, training_changes
 
 LOG = "train.log"
 _STARTED = f"{CHECKPOINTS}/started.json"
@@ -53,8 +47,7 @@ def _is_on_this_machine(settings: Resolved, runtime: Runtime) -> bool:
     return not (_uses_ray(settings, runtime) and (has_connection() or address_of(runtime)))
 
 
-def _checked(given: TrainSettings, runtime: Runtime, dataset: Dataset | None) -> Resolved:
-    settings = resolved(given, dataset)
+def _checked(settings: Resolved, runtime: Runtime) -> Resolved:
     if _is_on_this_machine(settings, runtime) and MODELS[settings.model].uses_workers:
         device = local_device(runtime.device)
         if isinstance(settings, GaussianSettings):
@@ -66,56 +59,36 @@ def check(
     settings: TrainSettings, runtime: Runtime, dataset: Dataset | None = None
 ) -> TrainSettings:
     """Refuse settings that cannot work, and return them with every default filled in."""
-    return _checked(settings, runtime, dataset).as_options()
+    return _checked(resolved(settings, dataset, runtime.workers), runtime).as_options()
 
 
-def _recipe(dataset: Dataset, options: TrainSettings) -> ModelRecipe:
-    """All that decides the model."""
-    identity = dataset.manifest["id"]
-    sources = {"the dataset": identity}
-    if options.energy_file:
-        sources["--energy-file"] = hashlib.sha256(
-            Path(options.energy_file).read_bytes()
-        ).hexdigest()
-    if options.init_from:
-        start = Location.of(options.init_from)
-        earlier = read_record(start) if start.is_folder() else start.checksum()
-        sources["--init-from"] = hashlib.sha256(repr(earlier).encode()).hexdigest()
-    return {
-        "settings": asdict(options),
-        "dataset": {"id": identity, "settings": dataset.settings, "counts": dataset.counts},
-        "sources": sources,
-    }
+def _begun(out: Location) -> dict[str, Any] | None:
+    """The recipe of the folder's unfinished run, or else of its model."""
+    with suppress(WordgaussError, KeyError):  # damage is reported later, with its remedy
+        finished = finished_in(out, MODEL_RECORD)
+        record = checkpoint.read_pointer(out) or (read_record(finished) if finished else {})
+        if {"settings", "dataset", "sources"} <= record.keys():
+            return record
+    return None
 
 
-def plan_for(dataset: Dataset, out: Location, given: TrainSettings, runtime: Runtime) -> Plan:
-    settings = _checked(given, runtime, dataset)
+def plan_for(
+    dataset: Dataset,
+    out: Location,
+    given: TrainSettings,
+    runtime: Runtime,
+    overwrite: bool = False,
+) -> Plan:
+    begun = _begun(out) if out.is_folder() else None
+    settings = _checked(resolved(given, dataset, runtime.workers, begun, overwrite), runtime)
     options = settings.as_options()
-    if options.init_from in (str(out), str(out / NEXT)):
+    if options.init_from in (str(out), str(out / NEXT), str(out / TRAINED)):
         raise WordgaussError("--out must differ from --init-from, which a resumed run reads again")
     energy = options.energy
     own_energy = ENERGIES[energy] if energy and is_users_own(energy) else None
-    return Plan(dataset, out, settings, runtime, _recipe(dataset, options), own_energy)
-
-
-def _changes(before: dict[str, Any], now: ModelRecipe) -> list[str]:
-    """A distribution model that does not record a finishing step was made without it."""
-    if before["settings"].get("breadth"):
-        before = before | {"settings": UNFINISHED | before["settings"]}
-    return model_changes(before, now)
-
-
-def _as_begun(plan: Plan, given: TrainSettings) -> Plan:
-    """The plan under the old defaults, if that is how the output was begun."""
-    with suppress(WordgaussError, KeyError):  # damage is reported later, with its remedy
-        finished = finished_in(plan.out, MODEL_RECORD)
-        begun = checkpoint.read_pointer(plan.out) or (finished and read_record(finished))
-        if begun and _changes(begun, plan.recipe):
-            for older in plan.model.with_old_defaults(given, plan.settings):
-                earlier = plan_for(plan.dataset, plan.out, older, plan.runtime)
-                if not _changes(begun, earlier.recipe):
-                    return earlier
-    return plan
+    recipe = recipe_for(dataset, options)
+    recipe["given"] = given_names(given)
+    return Plan(dataset, out, settings, runtime, recipe, own_energy)
 
 
 def train(
@@ -129,25 +102,25 @@ def train(
     """Train on a dataset and write the model to `out`. The same call again resumes."""
     given, folder, say = settings or TrainSettings(), Location.of(out), Reporter().say
     data = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
-    plan = plan_for(data, folder, given, runtime or Runtime())
+    plan = plan_for(data, folder, given, runtime or Runtime(), overwrite)
     for warning in ignored(given, plan.settings, plan.runtime):
         say(f"warning: {warning}")
     output = model_output(folder)
-    output.refuse_foreign([CHECKPOINTS], [_STARTED])
-    plan = _as_begun(plan, given)
+    output.refuse_foreign([CHECKPOINTS, TRAINED, WORK], [_STARTED, f"{TRAINED}/{MODEL_RECORD}"])
 
     def changes(finished: Location) -> list[str]:
-        return _changes(read_record(finished), plan.recipe)
+        return model_changes(read_record(finished), plan.recipe)
 
     with locked(folder):
         if output.is_current(changes, damage_in, overwrite, say):
             say(f"{folder} is up to date")
         else:
             draft = output.draft()
-            _run(replace(plan, draft=draft), overwrite)
+            _make(plan, draft, overwrite)
             output.publish(draft)
             Reporter().made("model", folder)
-        (folder / CHECKPOINTS).delete()
+        for scratch in (WORK, CHECKPOINTS):
+            (folder / scratch).delete()
         folder.delete_partial_files()
     return load(folder)
 
@@ -157,7 +130,7 @@ def _keep_checkpoint(plan: Plan, overwrite: bool) -> bool:
     try:
         pointer = checkpoint.read_pointer(plan.out)
         if pointer:
-            refuse_changes(plan.out / CHECKPOINTS, _changes(pointer, plan.recipe))
+            refuse_changes(plan.out / CHECKPOINTS, training_changes(pointer, plan.recipe))
             if overwrite:
                 checkpoint.load(plan.out)
         return pointer is not None
@@ -168,32 +141,68 @@ def _keep_checkpoint(plan: Plan, overwrite: bool) -> bool:
     return False
 
 
-def _run(plan: Plan, overwrite: bool) -> None:
+def _is_trained(plan: Plan, overwrite: bool) -> bool:
+    """Whether the folder holds this run's trained table, whole."""
+    is_spare = finished_in(plan.out, MODEL_RECORD) is not None  # the model has agreed to go
+    return model_output(plan.out / TRAINED).is_current(
+        lambda table: training_changes(read_record(table), plan.recipe),
+        damage_in,
+        overwrite or is_spare,
+        Reporter().say,
+    )
+
+
+def _make(plan: Plan, draft: Location, overwrite: bool) -> None:
+    """Write the model into `draft`. Only distributions have steps after training."""
     settings, runtime = plan.settings, plan.runtime
-    for part in plan.model.parts(settings):
+    for part in MODELS[settings.model].parts(settings):
         if fault := plan.dataset.fault(part):
             raise WordgaussError(f"{fault}; run wordgauss prepare again")
+    finishes, table = isinstance(settings, GaussianSettings), model_output(plan.out / TRAINED)
+    trains = not _is_trained(plan, overwrite)
     if _is_on_this_machine(settings, runtime):
-        check_memory(plan, runtime.workers if plan.model.uses_workers else 1)
-    is_resumed = _keep_checkpoint(plan, overwrite)
+        check_machine(plan, _uses_ray(settings, runtime), trains)
+    is_resumed = trains and _keep_checkpoint(plan, overwrite)
     (plan.out / _STARTED).write_json({"format_version": checkpoint.FORMAT_VERSION})
-    metrics = MetricsLog(plan.draft or plan.out, is_resumed)
-    with job_log(log_path(plan.out, LOG)) as reporter:
-        if plan.model.uses_workers and runtime.engine == "auto" and not wants_ray(runtime):
-            reporter.say("training in this process; --engine ray uses Ray")
-        if is_resumed:
-            reporter.say(f"resuming from the checkpoint in {plan.out}")
-        with reporter.stage(f"training {settings.model}") as stage:
+    with job_log(log_path(plan.out, LOG)) as reporter, ExitStack() as stack:
+        engine: Engine = LocalEngine(plan, reporter)
+        if _uses_ray(settings, runtime):
+            stack.enter_context(ray_cluster(runtime, reporter))
+            from wordgauss.training.engines.ray.engine import RayEngine
 
-            def update(figures: Metrics) -> None:
-                stage.update(figures["fraction"], figures["words_per_second"], figures["loss"])
-                metrics.add(figures)
+            engine = RayEngine(plan, reporter)
+        if trains:
+            target = table.draft() if finishes else draft
+            _train(replace(plan, draft=target), engine, MetricsLog(draft, is_resumed), reporter)
+            if finishes:
+                table.publish(target)
+        else:
+            reporter.say(f"resuming from the trained table in {table.folder}")
+            if draft != plan.out and _was_finished_from_it(plan):
+                copy_metrics(plan.out, draft)
+        if finishes:
+            finish(plan, draft, engine, reporter)
+        elif finished_in(table.folder, MODEL_RECORD):
+            table.folder.delete()  # that of the model which this one replaces
 
-            if _uses_ray(settings, runtime):
-                with ray_cluster(runtime, reporter):
-                    from wordgauss.training.engines.ray.workers import run_on_ray
 
-                    run_on_ray(plan, update, reporter)
-            else:
-                run_here(plan, update, reporter)
-        metrics.write()
+def _was_finished_from_it(plan: Plan) -> bool:
+    with suppress(WordgaussError, KeyError):
+        return not training_changes(read_record(plan.out), plan.recipe)
+    return False
+
+
+def _train(plan: Plan, engine: Engine, metrics: MetricsLog, reporter: Reporter) -> None:
+    runtime, model = plan.runtime, MODELS[plan.settings.model]
+    if model.uses_workers and runtime.engine == "auto" and not wants_ray(runtime):
+        reporter.say("training in this process; --engine ray uses Ray")
+    if metrics.is_resumed:
+        reporter.say(f"resuming from the checkpoint in {plan.out}")
+    with reporter.stage(f"training {model.name}") as stage:
+
+        def update(figures: Metrics) -> None:
+            stage.update(figures["fraction"], figures["words_per_second"], figures["loss"])
+            metrics.add(figures)
+
+        engine.train(plan, update)
+    metrics.write()

@@ -1,9 +1,10 @@
-"""The loop that every worker runs, on Ray or not: train, report, checkpoint, export."""
+"""The loop that every worker runs, on Ray or not: train, report, checkpoint, store."""
 
 import math
 import platform
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
@@ -13,9 +14,11 @@ import numpy as np
 
 from wordgauss.energies import register_energy
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.model_files import write_model
+from wordgauss.formats.model_files import MODEL_RECORD, write_model
 from wordgauss.training import checkpoint
+from wordgauss.training.models import MODELS
 from wordgauss.training.plan import Learner, Plan, State, Worker
+from wordgauss.training.recipe import as_trained
 from wordgauss.version import __version__
 
 SECONDS_BETWEEN_UPDATES = 0.25
@@ -52,11 +55,35 @@ def _diverged(plan: Plan) -> WordgaussError:
     )
 
 
-def _save(plan: Plan, learner: Learner, history: History) -> None:
-    values, arrays = learner.state()
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise _diverged(plan)
-    checkpoint.save(plan.out, plan.recipe, State({**values, "history": asdict(history)}, arrays))
+class _Saver:
+    """Writes checkpoints from a copy of the state, while training goes on."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._timer = plan, _Timer(plan.runtime.checkpoint_seconds)
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+
+    def is_due(self) -> bool:
+        """Never while the last one is being written, unless every round is to be kept."""
+        if self._writing and (self._writing.done() or not self._plan.runtime.checkpoint_seconds):
+            writing, self._writing = self._writing, None
+            writing.result()
+        return not self._writing and self._timer.is_due
+
+    def begin(self, learner: Learner, history: History) -> None:
+        values, arrays = learner.state()
+        copies = {name: array.copy() for name, array in arrays.items()}
+        state = State({**values, "history": asdict(history)}, copies)
+        self._writing = self._thread.submit(self._write, state)
+        self._timer.reset()
+
+    def _write(self, state: State) -> None:
+        if not all(np.isfinite([a.min(), a.max()]).all() for a in state.arrays.values()):
+            raise _diverged(self._plan)
+        checkpoint.save(self._plan.out, self._plan.recipe, state)
+
+    def close(self) -> None:
+        self._thread.shutdown()
 
 
 def _restore(plan: Plan, learner: Learner) -> History:
@@ -74,15 +101,19 @@ def run_worker(
     report: Callable[[Metrics], object] = lambda metrics: None,
 ) -> None:
     """The first worker calls `update` often. All call `report` together, now and then."""
+    target = plan.draft or plan.out
+    if (target / MODEL_RECORD).is_written():  # a worker was lost after the table was stored
+        return
     if plan.own_energy:
         register_energy(str(plan.options.energy))(plan.own_energy)
-    with closing(plan.model.learner(plan, worker)) as learner:
+    with closing(MODELS[plan.settings.model].learner(plan, worker)) as learner:
         history = _restore(plan, learner)
-        _train(plan, worker, learner, history, update, report)
+        with closing(_Saver(plan)) as saver:
+            last = _train(plan, worker, learner, history, saver, update, report)
         if worker.rank == 0:
             record = {
-                **plan.recipe,
-                "versions": _versions(),
+                **as_trained(plan.recipe),
+                "versions": versions(),
                 "losses": history.epoch_losses,
                 "train_seconds": history.seconds,
                 "workers": worker.peers,
@@ -90,10 +121,13 @@ def run_worker(
                 "device": worker.device.type,
                 "kernel": learner.kernel_name,
             }
-            write_model(plan.draft or plan.out, learner.export(), record)
+            write_model(target, learner.export(), record)
+            if history.epoch_losses:  # only now: a run that has shown 100% cannot be lost
+                update(last)
+        report(last)
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     own = {"wordgauss": __version__, "python": platform.python_version()}
     return own | {name: version(name) for name in ("numpy", "pyarrow", "torch")}
 
@@ -114,27 +148,33 @@ def _train(
     worker: Worker,
     learner: Learner,
     history: History,
+    saver: _Saver,
     update: Callable[[Metrics], object],
     report: Callable[[Metrics], object],
-) -> None:
+) -> Metrics:
+    """Returns the last figures, which it has not passed on."""
     epochs, is_first = learner.epochs, worker.rank == 0
     _summed(worker, [0])  # start the clocks together
     started, seconds_before, fraction_before = time.monotonic(), history.seconds, learner.fraction
-    saving, updating, reporting = map(
-        _Timer, (plan.runtime.checkpoint_seconds, SECONDS_BETWEEN_UPDATES, SECONDS_BETWEEN_REPORTS)
-    )
-    while learner.epoch < epochs:
+    updating, reporting = _Timer(SECONDS_BETWEEN_UPDATES), _Timer(SECONDS_BETWEEN_REPORTS)
+    unread = []
+    while True:
         epoch = learner.epoch
-        # One clock decides on reports, since workers that disagreed would wait for ever.
-        own_loss, own_examples = learner.train_round()
-        own = [float(own_loss), own_examples, is_first and reporting.is_due]
-        loss, examples, must_report = _summed(worker, own)
-        if not math.isfinite(loss):
+        unread.append(learner.train_round())
+        ends_epoch, must_save = learner.epoch > epoch, is_first and saver.is_due()
+        if worker.peers == 1 and not (ends_epoch or must_save or updating.is_due):
+            continue  # reading a loss would make a GPU wait for the host
+        for own_loss, own_examples in unread:
+            # One clock decides on reports, since workers that disagreed would wait for ever.
+            own = [float(own_loss), own_examples, is_first and reporting.is_due]
+            loss, examples, must_report = _summed(worker, own)
+            history.loss += loss
+            history.examples += examples
+        unread.clear()
+        if not math.isfinite(history.loss):
             raise _diverged(plan)
         elapsed = time.monotonic() - started
         history.seconds = seconds_before + elapsed
-        history.loss += loss
-        history.examples += examples
         words = (learner.fraction - fraction_before) * epochs * plan.dataset.counts["tokens"]
         metrics = {
             "epoch": learner.fraction * epochs,
@@ -144,15 +184,16 @@ def _train(
             "seconds": history.seconds,
         }
         has_loss = history.examples > 0  # LSA has none
-        if learner.epoch > epoch and has_loss:
+        if ends_epoch and has_loss:
             history.epoch_losses.append(metrics["loss"])
             history.loss = history.examples = 0
-        if is_first and has_loss and (updating.is_due or learner.epoch > epoch):
+        if learner.epoch == epochs:
+            return metrics
+        if is_first and has_loss and (updating.is_due or ends_epoch):
             update(metrics)
             updating.reset()
-        if is_first and saving.is_due and learner.epoch < epochs:
-            _save(plan, learner, history)
-            saving.reset()
-        if must_report or learner.epoch == epochs:
+        if must_save:
+            saver.begin(learner, history)
+        if must_report:
             report(metrics)
             reporting.reset()

@@ -13,12 +13,21 @@ _SHOWN = ("loss", "words_per_second")
 _POINTS = 1000  # in a run, at most: object stores cannot append, so the file is rewritten
 
 
+def copy_metrics(source: Location, target: Location) -> None:
+    for name in (METRICS, TENSORBOARD):
+        (target / name).delete()
+    events = (f"{TENSORBOARD}/{entry.base_name}" for entry in (source / TENSORBOARD).entries())
+    for name in (METRICS, *events):
+        if (source / name).exists():
+            (target / name).write((source / name).read())
+
+
 class MetricsLog:
     def __init__(self, out: Location, is_resumed: bool) -> None:
         self._out, self._written = out, time.monotonic()
         self._points: list[dict[str, Any]] = []
         self._unwritten: list[dict[str, Any]] = []
-        self._is_stale = not is_resumed
+        self.is_resumed, self._is_stale = is_resumed, not is_resumed
         if is_resumed and (out / METRICS).exists():
             with (out / METRICS).open() as file:
                 self._points = [json.loads(line) for line in file.read().splitlines()]

@@ -1,22 +1,37 @@
 """All that a worker needs to know, and what it must be able to do."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from wordgauss.energies import Energy
+from wordgauss.energies import Array, Energy
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.recipes import ModelRecipe
 from wordgauss.formats.storage import Location
 from wordgauss.settings import Runtime, TrainSettings
 from wordgauss.training.devices import Device
-from wordgauss.training.models import MODELS
-from wordgauss.training.models.definition import ModelDefinition, Settings
 
 if TYPE_CHECKING:
     import torch
+
+TRAINED = "trained"  # in a model's folder: its table as training left it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolved:
+    """A model's settings with every default filled in. Its fields are the options that apply."""
+
+    model: str
+    dim: int
+    seed: int
+
+    def as_options(self) -> TrainSettings:
+        return TrainSettings(**asdict(self))
+
+
+Settings = TypeVar("Settings", bound=Resolved, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -27,11 +42,7 @@ class Plan(Generic[Settings]):
     runtime: Runtime
     recipe: ModelRecipe
     own_energy: Energy | None = None
-    draft: Location | None = None  # where the model's files go, if not straight into `out`
-
-    @property
-    def model(self) -> ModelDefinition[Settings]:
-        return MODELS[self.settings.model]
+    draft: Location | None = None  # where the first worker stores the result, if not in `out`
 
     @property
     def options(self) -> TrainSettings:
@@ -80,14 +91,17 @@ class Learner(Protocol):
     def fraction(self) -> float:
         """How much of the whole run is done."""
 
-    def train_round(self) -> tuple[float, int]:
-        """Train for a short while. Returns this worker's summed loss and number of examples."""
+    def train_round(self) -> tuple["Array | float", int]:
+        """Train for a short while. Returns this worker's summed loss and number of examples.
+
+        On a GPU the loss stays there, since reading it would wait for all that was launched.
+        """
 
     def state(self) -> State: ...
 
     def restore(self, state: State) -> None: ...
 
     def export(self) -> dict[str, Any]:
-        """The model's files by name: Arrow tables, or bytes."""
+        """The trained files by name: Arrow tables, or bytes."""
 
     def close(self) -> None: ...

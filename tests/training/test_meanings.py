@@ -15,8 +15,8 @@ from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
 from wordgauss.formats.dataset import Dataset
 from wordgauss.pipeline import prepare
 from wordgauss.training import train
-from wordgauss.training.models.gaussian.finishing.contexts import read_contexts
-from wordgauss.training.models.gaussian.finishing.patterns import PATTERNS, count_patterns
+from wordgauss.training.finishing.contexts import read_contexts
+from wordgauss.training.finishing.patterns import PATTERNS, count_patterns
 
 LOCAL = Runtime(engine="local", threads=1, device="cpu")
 KINDS = dict(zip(TOPICS, ["water", "asset", "art", "crop", "game", "element"], strict=True))

@@ -13,7 +13,7 @@ from wordgauss.training.kernels import Records
 from wordgauss.training.kernels.cpu import NumbaKernel
 from wordgauss.training.kernels.reference import TorchKernel
 from wordgauss.training.kernels.table import new_table
-from wordgauss.training.models import resolve
+from wordgauss.training.models import MODELS, resolve
 from wordgauss.training.models.gaussian.merge import Merger, Schedule, share_of_change
 from wordgauss.training.plan import Worker
 
@@ -104,7 +104,9 @@ def test_only_single_distributions_train_on_during_a_merge(dataset, tmp_path, op
 
     settings, runtime = TrainSettings(epochs=1, **options), Runtime(device="cpu", merges=1)
     plan = plan_for(Dataset.open(dataset), Location.of(tmp_path), settings, runtime)
-    learner = plan.model.learner(plan, Worker(torch.device("cpu"), 1, 0, 2, all_reduce))
+    learner = MODELS[plan.settings.model].learner(
+        plan, Worker(torch.device("cpu"), 1, 0, 2, all_reduce)
+    )
     learner.train_round()
     learner.close()
     assert threading.current_thread() in threads and len(threads) == 1 + overlaps

@@ -20,6 +20,7 @@ from wordgauss.pipeline import prepare
 from wordgauss.system.environment import variables
 from wordgauss.system.progress import Reporter
 from wordgauss.training import capacity, train
+from wordgauss.training.engines.ray import engine
 from wordgauss.training.engines.ray import nodes as ray_nodes
 from wordgauss.training.engines.ray import workers as ray_engine
 from wordgauss.training.engines.ray.connection import ray_cluster
@@ -188,7 +189,7 @@ def test_workers_that_never_start_time_out_with_the_cause(dataset, tmp_path, mon
         def lose_the_room(plan):
             stack.enter_context(another_job(spare=0))
 
-        monkeypatch.setattr(ray_engine, "check_nodes", lose_the_room)
+        monkeypatch.setattr(engine, "check_nodes", lose_the_room)
         monkeypatch.setattr(ray_engine, "START_SECONDS", 2)
         with pytest.raises(WordgaussError, match=r"no workers have run for 2 s: Ray has 0 of"):
             train(dataset, tmp_path, TrainSettings(), TWO)

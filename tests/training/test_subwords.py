@@ -13,7 +13,7 @@ from wordgauss import UnknownWordError, WordgaussError
 from wordgauss.query.distributions import unit
 from wordgauss.spelling.affixes import Affixes
 from wordgauss.spelling.ngrams import Ngrams
-from wordgauss.training.models.gaussian.finishing import subwords
+from wordgauss.training.finishing import subwords
 
 ENDINGS = ("", "ik", "osta", "umen")
 RANDOM = np.random.default_rng(0)

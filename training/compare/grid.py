@@ -7,10 +7,10 @@ from typing import Any
 
 from wordgauss.energies import definition_of, run_energy_file
 from wordgauss.errors import WordgaussError
+from wordgauss.formats.recipes import UNFINISHED
 from wordgauss.settings import Grid, TrainSettings, flag
 from wordgauss.training.models import MODELS
 from wordgauss.training.models.definition import filled
-from wordgauss.training.models.gaussian.defaults import UNFINISHED
 
 
 def variants_of(grid: Grid, shared: TrainSettings) -> dict[str, TrainSettings]:

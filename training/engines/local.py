@@ -1,17 +1,49 @@
 """One worker, in this process."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 from wordgauss.system.environment import core_count
 from wordgauss.system.progress import Reporter
-from wordgauss.training.capacity import check_memory
-from wordgauss.training.devices import local_device
+from wordgauss.training.capacity import check_finishing, check_training
+from wordgauss.training.devices import Cpu, local_device
+from wordgauss.training.engines import Task
 from wordgauss.training.loop import Metrics, run_worker
+from wordgauss.training.models import MODELS
 from wordgauss.training.plan import Plan, Worker
 
 
-def run_here(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter) -> None:
-    asked = plan.runtime.device if "device" in plan.model.runtime_options else "cpu"
-    device = local_device(asked, reporter.say)
-    check_memory(plan, 1, device)
-    run_worker(plan, Worker(device, plan.runtime.threads or core_count(), say=reporter.say), update)
+def check_machine(plan: Plan, on_ray: bool, trains: bool) -> None:
+    """Refuse a job that this machine, which runs all of it, has not the memory for."""
+    workers = plan.runtime.workers if on_ray else 1
+    if trains:
+        check_training(plan, workers, Cpu())
+    check_finishing(plan, workers, plan.runtime.threads or max(core_count() // workers, 1))
+
+
+class LocalEngine:
+    def __init__(self, plan: Plan, reporter: Reporter) -> None:
+        self._threads, self._say = plan.runtime.threads or core_count(), reporter.say
+
+    def train(self, plan: Plan, update: Callable[[Metrics], None]) -> None:
+        takes_device = "device" in MODELS[plan.settings.model].runtime_options
+        device = local_device(plan.runtime.device if takes_device else "cpu", self._say)
+        check_training(plan, 1, device)
+        run_worker(plan, Worker(device, self._threads, say=self._say), update)
+        if device.type == "cuda":
+            gc.collect()
+            import_module("torch").cuda.empty_cache()
+
+    def run(self, tasks: Sequence[Task], at_once: int) -> Iterator[int]:
+        if len(tasks) == 1:  # on this thread, Ctrl-C need not wait for it
+            tasks[0]()
+            yield 1
+            return
+        pool = ThreadPoolExecutor(min(self._threads, at_once))
+        try:
+            for done, _ in enumerate(pool.map(lambda task: task(), tasks), 1):
+                yield done
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -5,10 +5,11 @@ from typing import Any
 
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import TrainSettings, flag
-from wordgauss.training.models.definition import Counts, ModelDefinition, Resolved
+from wordgauss.training.models.definition import Counts, ModelDefinition
 from wordgauss.training.models.gaussian import ELLIPTICAL, WORD2GAUSS, WORD2GM
 from wordgauss.training.models.lsa import LSA
 from wordgauss.training.models.nnlm import NNLM
+from wordgauss.training.plan import Resolved
 
 DEFAULT = WORD2GAUSS
 MODELS: dict[str, ModelDefinition[Any]] = {

@@ -2,30 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple
 
 from wordgauss.energies.definition import EnergyDefinition
 from wordgauss.settings import TrainSettings
+from wordgauss.training.plan import Learner, Plan, Settings, Worker
 
-if TYPE_CHECKING:
-    from wordgauss.training.plan import Learner, Plan, Worker
-
-Counts = Mapping[str, int]  # a dataset's, as its manifest has them
+Counts = Mapping[str, int]  # a dataset's, as its manifest has them; and the workers
 
 
-@dataclass(frozen=True, kw_only=True)
-class Resolved:
-    """A model's settings with every default filled in. Its fields are the options that apply."""
+class Memory(NamedTuple):
+    """What one worker holds as it trains."""
 
-    model: str
-    dim: int
-    seed: int
-
-    def as_options(self) -> TrainSettings:
-        return TrainSettings(**asdict(self))
-
-
-Settings = TypeVar("Settings", bound=Resolved, covariant=True)
+    table: int  # bytes of parameters and optimiser state
+    replicas: int = 1
+    samples: int = 0  # bytes, always on the host
 
 
 def filled(given: TrainSettings, **defaults: Any) -> dict[str, Any]:
@@ -41,14 +32,16 @@ class ModelDefinition(Generic[Settings]):
     defaults: Mapping[str, Any]  # those that depend on nothing else
     resolve: Callable[[TrainSettings, Counts], Settings]
     parts: Callable[[Settings], tuple[str, ...]]  # of the dataset, which it reads
-    worker_bytes: Callable[["Plan[Settings]"], int]  # parameters and optimiser state
-    finishing_bytes: Callable[["Plan[Settings]"], int] = lambda plan: 0  # more, after training
-    learner: Callable[["Plan[Settings]", "Worker"], "Learner"]
+    memory: Callable[[Plan[Settings]], Memory]
+    learner: Callable[[Plan[Settings], Worker], Learner]
     runtime_options: frozenset[str]  # those that it heeds
     idle_options: Callable[[Settings], tuple[str, ...]] = lambda settings: ()  # taken, to no effect
     studied_with: Callable[[EnergyDefinition], bool] = lambda energy: False  # by compare
     # So that a command still resumes, or finds finished, what it began before a default changed.
-    with_old_defaults: Callable[[TrainSettings, Settings], list[TrainSettings]] = lambda *_: []
+    # It is given the options, today's settings and the folder's.
+    with_old_defaults: Callable[
+        [TrainSettings, Settings, Mapping[str, Any]], list[TrainSettings]
+    ] = lambda *_: []
 
     @property
     def options(self) -> frozenset[str]:

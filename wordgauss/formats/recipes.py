@@ -1,7 +1,7 @@
 """What makes rerunning safe: an output is reused only if the same recipe made it."""
 
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
@@ -16,6 +16,8 @@ _ADDED_DEFAULTS: Options = {
     "phrases": False,
     "phrase_threshold": 0.5,
 }
+# A table as training leaves it, and a distribution model that does not record one of these.
+UNFINISHED: Options = {"breadth": "learned", "refine": False, "subwords": False}
 
 
 class DatasetRecipe(TypedDict):
@@ -35,6 +37,17 @@ class ModelRecipe(TypedDict):
     settings: Options
     dataset: DatasetIdentity
     sources: dict[str, str]  # a digest of each thing that it was made from
+    given: NotRequired[list[str]]  # the settings that were not left to their defaults
+
+
+def dataset_settings(recorded: Mapping[str, Any]) -> Options:
+    """With those that the release which recorded them did not have."""
+    return _ADDED_DEFAULTS | dict(recorded)
+
+
+def model_settings(recorded: Mapping[str, Any]) -> Options:
+    """The same for a model."""
+    return (UNFINISHED if recorded.get("breadth") else {}) | dict(recorded)
 
 
 def telling_settings(settings: Mapping[str, Any]) -> Options:
@@ -48,7 +61,7 @@ def telling_settings(settings: Mapping[str, Any]) -> Options:
 
 def _changed_dataset_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     settings = {name: value for name, value in now.items() if name not in FILE_OPTIONS}
-    return _changed_settings(_ADDED_DEFAULTS | dict(before), settings)
+    return _changed_settings(dataset_settings(before), settings)
 
 
 def dataset_changes(before: Mapping[str, Any], now: DatasetRecipe) -> list[str]:
@@ -63,7 +76,7 @@ def dataset_changes(before: Mapping[str, Any], now: DatasetRecipe) -> list[str]:
 def model_changes(before: Mapping[str, Any], now: ModelRecipe) -> list[str]:
     sources = now["sources"].items()
     return [
-        *_changed_settings(before["settings"], now["settings"]),
+        *_changed_settings(model_settings(before["settings"]), now["settings"]),
         *_changed_dataset_settings(before["dataset"]["settings"], now["dataset"]["settings"]),
         *(
             f"{name} has changed"

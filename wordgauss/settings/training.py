@@ -61,7 +61,7 @@ class TrainSettings:
     softmax: Literal["full", "sampled"] | None = None
     """The training loss of nnlm. Default: sampled above 2,000 words."""
     batch_size: int | None = None
-    """Predictions in each nnlm step, over all workers. Default: up to 2,048."""
+    """Predictions in each nnlm step, over all workers. Default: up to 2,048 a worker."""
     init_from: str | None = None
     """Go on from this model or file of vectors: its words start there, and new words are added."""
     seed: int = 0
@@ -103,7 +103,7 @@ class Runtime:
     kernel: Literal["auto", "numba", "triton", "torch"] = "auto"
     """auto picks the fused kernel for the device, or torch where there is none."""
     checkpoint_seconds: float = 300
-    """Seconds between checkpoints."""
+    """Seconds between checkpoints, which are written while training goes on."""
     cache_mb: int = 1024
     """Megabytes of decoded shards that each worker keeps between epochs."""
     merges: int | None = None

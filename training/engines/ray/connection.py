@@ -155,7 +155,7 @@ def ray_meanwhile(runtime: Runtime) -> Iterator[Callable[[Reporter], AbstractCon
 
         def start(reporter: Reporter) -> None:
             stack.enter_context(ray_cluster(runtime, reporter))
-            import_module("wordgauss.training.engines.ray.workers")
+            import_module("wordgauss.training.engines.ray.engine")
             if runtime.workers > 1:
                 import_module("wordgauss.training.engines.ray.torch_group")
 

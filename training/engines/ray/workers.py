@@ -21,14 +21,14 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from wordgauss.errors import WordgaussError
 from wordgauss.system.progress import Reporter
-from wordgauss.training.capacity import check_memory
+from wordgauss.training.capacity import check_training
 from wordgauss.training.devices import Cpu, gpu_fault
-from wordgauss.training.engines.ray.nodes import check_nodes, find_room, why_not_running
+from wordgauss.training.engines.ray.nodes import why_not_running
 from wordgauss.training.engines.ray.placement import Placement
 from wordgauss.training.loop import Metrics, run_worker
 from wordgauss.training.plan import Plan, Worker
 
-MAX_FAILURES = 10
+MAX_FAILURES = 10  # enough for a long run on spot machines; not tuned
 START_SECONDS = 300  # for workers to start or be replaced, unless --wait-seconds is longer
 _SECONDS_BETWEEN_SIGNS = 2
 
@@ -61,7 +61,9 @@ def _work(config: dict[str, Any]) -> None:
         # The driver checked only the nodes that it saw.
         if placement.use_gpu and (fault := gpu_fault(cast(Any, worker.device).index)):
             raise WordgaussError(f"on the Ray node {ray.util.get_node_ip_address()}, {fault}")
-        check_memory(plan, ray.train.get_context().get_local_world_size(), worker.device)
+        context = ray.train.get_context()
+        has_first = worker.rank == context.get_local_rank()  # Ray numbers them node by node
+        check_training(plan, context.get_local_world_size(), worker.device, has_first)
         worker = worker._replace(say=partial(post, "message"))
         run_worker(plan, worker, partial(post, "metrics"), ray.train.report)
     except WordgaussError as error:  # a retry would meet it again, so the driver ends the run
@@ -76,7 +78,7 @@ def _work(config: dict[str, Any]) -> None:
         done.set()
 
 
-def _patience(plan: Plan) -> float:
+def patience_for(plan: Plan) -> float:
     return max(plan.runtime.wait_seconds, START_SECONDS)
 
 
@@ -88,7 +90,7 @@ def trainer_for(plan: Plan, placement: Placement, mailbox: Any, notes: str) -> D
 
         make = trainer_over(placement.backend)
     # Ray tries for a minute at a time. The driver gives up first; this ends an abandoned run.
-    tries = (1 + MAX_FAILURES) * math.ceil(min(_patience(plan), 1e9) / 60)
+    tries = (1 + MAX_FAILURES) * math.ceil(min(patience_for(plan), 1e9) / 60)
     return make(
         _work,
         train_loop_config={"plan": plan, "mailbox": mailbox, "placement": placement},
@@ -136,10 +138,10 @@ def _letters(
             )
 
 
-def _failure(trace: str, reporter: Reporter) -> WordgaussError:
+def failure(step: str, trace: str, reporter: Reporter) -> WordgaussError:
     reporter.log(trace)
     cause = trace.strip().splitlines()[-1]
-    return WordgaussError(f"training failed on Ray: {cause[:300]}; see {reporter.log_path}")
+    return WordgaussError(f"{step} failed on Ray: {cause[:300]}; see {reporter.log_path}")
 
 
 def _follow(
@@ -150,7 +152,7 @@ def _follow(
         if kind == "refusal":
             raise WordgaussError(content)
         if kind == "fault":
-            raise _failure(content, reporter)
+            raise failure("training", content, reporter)
         if kind == "metrics":
             update(content)
         elif kind == "message" and content not in said:
@@ -163,9 +165,9 @@ def _follow(
                 reporter.say("a worker was lost; going on from the last checkpoint")
 
 
-def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter) -> None:
-    placement = find_room(plan.runtime, reporter.say)
-    check_nodes(plan)
+def run_on_ray(
+    plan: Plan, placement: Placement, update: Callable[[Metrics], None], reporter: Reporter
+) -> None:
     if plan.own_energy and plan.own_energy.__module__ in sys.modules:  # workers may not have it
         ray.cloudpickle.register_pickle_by_value(sys.modules[plan.own_energy.__module__])
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
@@ -174,8 +176,8 @@ def run_on_ray(plan: Plan, update: Callable[[Metrics], None], reporter: Reporter
     with TemporaryDirectory(prefix="wordgauss-", ignore_cleanup_errors=True) as notes:
         try:
             fitting = _in_background(trainer_for(plan, placement, mailbox, notes).fit)
-            _follow(_letters(mailbox, fitting, placement, _patience(plan)), update, reporter)
+            _follow(_letters(mailbox, fitting, placement, patience_for(plan)), update, reporter)
         finally:
             mailbox.shutdown(force=True)  # workers that start after we gave up then fail at once
     if error := fitting.exception():
-        raise _failure(str(error), reporter) from error
+        raise failure("training", str(error), reporter) from error

@@ -2,38 +2,30 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from wordgauss.energies import definition_of, is_users_own
 from wordgauss.energies.definition import EnergyDefinition
 from wordgauss.errors import WordgaussError
+from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.settings import TrainSettings
-from wordgauss.training.models.definition import DATA_PARALLEL, Counts, ModelDefinition
+from wordgauss.training.models.definition import DATA_PARALLEL, Counts, Memory, ModelDefinition
 from wordgauss.training.models.gaussian.defaults import (
     GaussianSettings,
     resolve,
     under_old_defaults,
 )
-
-if TYPE_CHECKING:
-    from wordgauss.training.plan import Learner, Plan, Worker
+from wordgauss.training.plan import Learner, Plan, Worker
 
 
-def _worker_bytes(plan: "Plan[GaussianSettings]") -> int:
+def _memory(plan: Plan[GaussianSettings]) -> Memory:
     replicas = 1 if plan.runtime.workers == 1 else 2  # merging needs the last agreed table
-    return 4 * replicas * math.prod(plan.settings.objective.layout.shape(plan.words))
+    counts, runtime = plan.dataset.counts, plan.runtime
+    decoded = 4 * counts["records"] * (1 + CONTEXTS + plan.dataset.settings["negatives"])
+    table = 4 * math.prod(plan.settings.objective.layout.shape(plan.words))
+    return Memory(table, replicas, min(decoded // runtime.workers, runtime.cache_mb * 2**20))
 
 
-def _finishing_bytes(plan: "Plan[GaussianSettings]") -> int:
-    settings = plan.settings
-    if not (settings.reads_text or settings.subwords):
-        return 0
-    # Those held at once, as measured.
-    vectors_a_word = 3 * settings.components + (4 if settings.subwords else 3 * settings.refine)
-    return 4 * plan.words * settings.dim * vectors_a_word
-
-
-def _learner(plan: "Plan[GaussianSettings]", worker: "Worker") -> "Learner":
+def _learner(plan: Plan[GaussianSettings], worker: Worker) -> Learner:
     from wordgauss.training.models.gaussian.learner import DistributionLearner
 
     return DistributionLearner(plan, worker)
@@ -83,8 +75,7 @@ def _define(
         defaults={"energy": energy, "components": components, "covariance": "spherical"},
         resolve=checked,
         parts=_parts,
-        worker_bytes=_worker_bytes,
-        finishing_bytes=_finishing_bytes,
+        memory=_memory,
         learner=_learner,
         runtime_options=DATA_PARALLEL | {"kernel", "cache_mb", "merges"},
         idle_options=_idle_options,

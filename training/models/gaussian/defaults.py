@@ -4,20 +4,25 @@ docs/models.md gives the reasons.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from wordgauss.energies import definition_of
 from wordgauss.energies.definition import EnergyDefinition, Tuning
 from wordgauss.errors import WordgaussError
+from wordgauss.formats.recipes import UNFINISHED
 from wordgauss.settings import MAX_FULL_DIM, TrainSettings
 from wordgauss.training.kernels import Objective, Start
 from wordgauss.training.kernels.layout import Layout
-from wordgauss.training.models.definition import Resolved, filled
+from wordgauss.training.models.definition import filled
+from wordgauss.training.plan import Resolved
 
-VARIANCE_LIMITS = (1e-3, 1e3)
+VARIANCE_LIMITS = (1e-3, 1e3)  # those of --initial-variance
+# Epochs trade time for the score, which stops rising at the usual number on 17 million words of
+# Wikipedia, and at the most on the demo's half million.
 USUAL_EPOCHS, MOST_EPOCHS = 5, 30
-LARGE_CORPUS = 15_000_000  # words
-UNFINISHED = {"breadth": "learned", "refine": False, "subwords": False}  # as training leaves it
+LARGE_CORPUS = 15_000_000  # words, from which the usual number is enough
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +96,9 @@ def epochs_for(tokens: int) -> int:
     return min(max(wanted, USUAL_EPOCHS), MOST_EPOCHS)
 
 
-def under_old_defaults(given: TrainSettings, settings: GaussianSettings) -> list[TrainSettings]:
+def under_old_defaults(
+    given: TrainSettings, settings: GaussianSettings, begun: Mapping[str, Any]
+) -> list[TrainSettings]:
     """The same options, with those whose defaults have since changed set to the old ones."""
     plain = replace(given, **filled(given, **UNFINISHED))
     rate = None if settings.init_from else settings.tuning.rate * _shrink(settings.dim)

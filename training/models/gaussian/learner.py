@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from wordgauss.energies import Array
 from wordgauss.formats.model_files import CONTEXT_EMBEDDINGS, EMBEDDINGS, embedding_table
 from wordgauss.training.kernels.choice import make_kernel
 from wordgauss.training.kernels.table import as_tensor, density_of, new_rows
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.models.gaussian.feed import Feed
-from wordgauss.training.models.gaussian.finishing import finish
 from wordgauss.training.models.gaussian.merge import Merger, schedule_for
 from wordgauss.training.models.gaussian.shares import Cursor, size_of
 from wordgauss.training.models.gaussian.warm_start import WarmStart
 from wordgauss.training.plan import Plan, State, Worker
 
-SHARED_NEGATIVES = 4  # records
+SHARED_NEGATIVES = 4  # records; it spares memory traffic, and cost Wikipedia's score nothing
 
 
 class DistributionLearner:
@@ -41,9 +41,8 @@ class DistributionLearner:
         )
         self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers, sharing)
         table = new_rows(objective.layout, plan.words, settings.start, settings.seed)
-        self._warm_start = WarmStart(plan) if settings.init_from else None
-        if self._warm_start:
-            self._warm_start.fill(as_tensor(table))
+        if settings.init_from:
+            WarmStart(plan).fill(as_tensor(table))
         is_numpy = self.kernel.name == "numba"
         self.table = table if is_numpy else as_tensor(table).to(str(worker.device))
         self._merger = self._new_merger()
@@ -68,8 +67,9 @@ class DistributionLearner:
         epochs = self.epoch + 1 - self._cursor.records_left / self._records
         return epochs / self._plan.settings.epochs
 
-    def train_round(self) -> tuple[float, int]:
-        schedule, rank, loss, records = self._schedule, self._worker.rank, 0.0, 0
+    def train_round(self) -> tuple["Array | float", int]:
+        schedule, rank, records = self._schedule, self._worker.rank, 0
+        loss: Array | float = 0.0
         for _ in range(schedule.steps_per_round):
             cursor, before = self._cursor, self.fraction
             self._cursor = replace(cursor, step=cursor.step + 1)
@@ -99,6 +99,7 @@ class DistributionLearner:
     def restore(self, state: State) -> None:
         stored = state.arrays.pop("table")
         self.table[...] = stored if isinstance(self.table, np.ndarray) else as_tensor(stored)
+        self._merger = None  # or three tables would be held at once
         self._merger = self._new_merger()
         self._cursor = cursor = Cursor(**state.values["cursor"])
         workers, (rounds, steps_per_round) = self._worker.peers, self._schedule
@@ -108,17 +109,12 @@ class DistributionLearner:
 
     def export(self) -> dict[str, Any]:
         layout, plan, table = self.objective.layout, self._plan, self._on_cpu()
-        files, earlier = {}, self._warm_start
+        files, vocabulary = {}, plan.dataset.vocabulary()
         for role, name in enumerate([EMBEDDINGS, CONTEXT_EMBEDDINGS][: layout.tables]):
             density = density_of(layout, table[role :: layout.tables])
             arrays = {column: np.asarray(values) for column, values in density._asdict().items()}
-            vocabulary = plan.dataset.vocabulary()
-            if earlier:
-                vocabulary, arrays = earlier.with_absent_words(role, vocabulary, arrays)
             files[name] = embedding_table(vocabulary, arrays, plan.metadata())
-        heritage = earlier.heritage(files[EMBEDDINGS]) if earlier else None
-        files[EMBEDDINGS] = finish(plan, files[EMBEDDINGS], heritage, self._worker.threads)
-        return {name: earlier.by_count(rows) for name, rows in files.items()} if earlier else files
+        return files
 
     def close(self) -> None:
         self._feed.close()

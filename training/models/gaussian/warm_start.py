@@ -1,40 +1,31 @@
 """Go on from an existing model on new text."""
 
 import math
-from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordgauss.energies import Array, Density
-from wordgauss.errors import WordgaussError
-from wordgauss.formats.dataset import NO_WORD, Dataset
+from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.findings import NO_SENSE
 from wordgauss.formats.model_files import (
     CONTEXT_EMBEDDINGS,
     EMBEDDINGS,
     column_array,
     embedding_table,
-    finished_model,
     read_embeddings,
     read_record,
-    refuse_damage,
 )
 from wordgauss.formats.storage import Location
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.model import Model, load
-from wordgauss.settings import TrainSettings, flag
 from wordgauss.training.kernels.table import as_tensor, set_density
-from wordgauss.training.models import MODELS
-from wordgauss.training.models.gaussian.defaults import UNFINISHED, GaussianSettings
+from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.plan import Plan
 
-_SHAPE = ("model", "energy", "covariance", "dim", "components", "separate_contexts")
-_SCALE = ("initial_variance", "variance_range", "margin", "rate", "variance_rate", "weight_rate")
-_FINISH = ("breadth", "refine", "subwords")
 _MEAN_LENGTH, _SPLIT = 2.5, 0.3  # in starting deviations, and as a share of that
 _VECTOR_EVIDENCE = 300  # a file of vectors does not say how often each word was seen
 
@@ -44,20 +35,9 @@ def _read_vectors(file: Location, modified: object) -> Model:
     return load(file)
 
 
-def _vectors(file: Location) -> Model:
+def vectors_in(file: Location) -> Model:
     """Several steps of a run ask, and a large file takes long to read."""
     return _read_vectors(file, file.info().mtime_ns)
-
-
-def _for_vectors(settings: TrainSettings, file: Location) -> TrainSettings:
-    vectors = _vectors(file)
-    if not vectors.distributions.is_point:
-        raise WordgaussError(f"--init-from takes the folder of a distribution model, not {file}")
-    if settings.dim not in (None, vectors.vector_size):
-        raise WordgaussError(f"{file} has --dim {vectors.vector_size}, which cannot change")
-    if settings.model and "init_from" not in MODELS[settings.model].options:
-        raise WordgaussError(f"--init-from does not apply to --model {settings.model}")
-    return replace(settings, dim=vectors.vector_size, init_from=str(file))
 
 
 def _restarted(earlier: pa.Table, settings: GaussianSettings, is_learned: bool) -> pa.Table:
@@ -93,37 +73,6 @@ def _parted(density: Density, seed: int) -> Density:
     return Density(means, covariances, weights)
 
 
-def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings:
-    """The earlier model's shape, which must stay, and its other settings as defaults."""
-    start = Location.of(str(settings.init_from))
-    if start.exists() and not start.is_folder():
-        return _for_vectors(settings, start)
-    folder = finished_model(start)
-    record = read_record(folder)
-    refuse_damage(folder)
-    if not record["settings"]:  # vectors that were loaded and saved
-        return _for_vectors(settings, folder / EMBEDDINGS)
-    before: dict[str, Any] = UNFINISHED | record["settings"]
-    if "init_from" not in MODELS[before["model"]].options:
-        raise WordgaussError(
-            f"--init-from takes a distribution model or a file of vectors; "
-            f"{folder} is {before['model']}"
-        )
-    for name in _SHAPE:
-        if getattr(settings, name) not in (None, before[name]):
-            raise WordgaussError(f"{folder} has {flag(name)} {before[name]}, which cannot change")
-    for name, usual in (("tokenizer", None), ("case", None), ("keep_symbols", False)):
-        stored = record["dataset"]["settings"].get(name, usual)
-        if dataset and dataset.settings.get(name, usual) != stored:
-            raise WordgaussError(
-                f"{folder} has {flag(name)} {stored}; give prepare the same --init-from"
-            )
-    unset = {
-        name: before[name] for name in _SHAPE + _SCALE + _FINISH if getattr(settings, name) is None
-    }
-    return replace(settings, **unset, init_from=str(folder))
-
-
 class Heritage(NamedTuple):
     table: pa.Table  # the earlier model's
     old_rows: np.ndarray  # each word's row there, or NO_WORD
@@ -137,9 +86,9 @@ class WarmStart:
         self._is_vectors = not start.is_folder()
         if self._is_vectors:
             self._earlier = (
-                _vectors(start)
+                vectors_in(start)
                 .to_arrow()
-                .set_column(1, "count", [np.ones(len(_vectors(start)), np.int64)])
+                .set_column(1, "count", [np.ones(len(vectors_in(start)), np.int64)])
             )
             self._tables = [_restarted(self._earlier, settings, False)] * self._layout.tables
         else:

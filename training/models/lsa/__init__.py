@@ -1,20 +1,17 @@
 """The point baseline."""
 
-from typing import TYPE_CHECKING
-
-from wordgauss.training.models.definition import ModelDefinition, Resolved, filled
-
-if TYPE_CHECKING:
-    from wordgauss.training.plan import Learner, Plan, Worker
+from wordgauss.training.models.definition import Memory, ModelDefinition, filled
+from wordgauss.training.plan import Learner, Plan, Resolved, Worker
 
 _BYTES_PER_PAIR = 16
 
 
-def _worker_bytes(plan: "Plan[Resolved]") -> int:
-    return _BYTES_PER_PAIR * plan.dataset.counts["pairs"] + 16 * plan.words * plan.settings.dim
+def _memory(plan: Plan[Resolved]) -> Memory:
+    pairs = plan.dataset.counts["pairs"]
+    return Memory(_BYTES_PER_PAIR * pairs + 16 * plan.words * plan.settings.dim)
 
 
-def _learner(plan: "Plan[Resolved]", worker: "Worker") -> "Learner":
+def _learner(plan: Plan[Resolved], worker: Worker) -> Learner:
     from wordgauss.training.models.lsa.factorise import Factoriser
 
     return Factoriser(plan)
@@ -27,7 +24,7 @@ LSA = ModelDefinition(
     defaults={"dim": 50},
     resolve=lambda given, counts: Resolved(**filled(given)),
     parts=lambda settings: ("vocab", "cooccurrence"),
-    worker_bytes=_worker_bytes,
+    memory=_memory,
     learner=_learner,
     runtime_options=frozenset({"engine"}),
 )

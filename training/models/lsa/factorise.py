@@ -7,8 +7,7 @@ import numpy as np
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import EMBEDDINGS, embedding_table
 from wordgauss.training.models.association import pointwise_information, word_totals
-from wordgauss.training.models.definition import Resolved
-from wordgauss.training.plan import Plan, State
+from wordgauss.training.plan import Plan, Resolved, State
 
 
 def positive_pmi(dataset: Dataset) -> Any:

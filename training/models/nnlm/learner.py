@@ -20,8 +20,8 @@ from wordgauss.energies import Array
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.model_files import EMBEDDINGS, NETWORK, embedding_table
 from wordgauss.query.language import NETWORK_VERSION
-from wordgauss.training.models.nnlm import NetworkSettings
 from wordgauss.training.models.nnlm.batches import SAMPLES, Batch, Batcher
+from wordgauss.training.models.nnlm.defaults import NetworkSettings
 from wordgauss.training.models.nnlm.groups import Groups
 from wordgauss.training.models.nnlm.network import Network
 from wordgauss.training.plan import Plan, State, Worker

@@ -14,12 +14,12 @@ from threadpoolctl import threadpool_limits
 from wordgauss.formats.dataset import Dataset
 from wordgauss.query.cues import Cues
 from wordgauss.query.distributions import unit
-from wordgauss.training.models.gaussian.finishing.occurrences import (
+from wordgauss.training.finishing.occurrences import (
     Space,
     covariance_of,
     sample_windows,
 )
-from wordgauss.training.models.gaussian.finishing.parting import DOUBT, logistic, part
+from wordgauss.training.finishing.parting import DOUBT, logistic, part
 
 GUESS_SHARPNESS = 20.0
 DISTINCT = 0.6  # the unlikeness at which two groups count as two senses

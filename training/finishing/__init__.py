@@ -8,19 +8,31 @@ import pyarrow as pa
 from wordgauss.energies import Density
 from wordgauss.formats import findings
 from wordgauss.formats.dataset import NO_WORD
-from wordgauss.formats.model_files import column_array, embedding_table, metadata_of
+from wordgauss.formats.model_files import (
+    CONTEXT_EMBEDDINGS,
+    EMBEDDINGS,
+    column_array,
+    embedding_table,
+    metadata_of,
+    read_embeddings,
+    read_record,
+    write_model,
+)
+from wordgauss.formats.storage import Location
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.spelling.plurals import singulars
+from wordgauss.system.environment import core_count
+from wordgauss.training.finishing.breadth import breadths, mean_length
+from wordgauss.training.finishing.contexts import read_contexts, second_estimate
+from wordgauss.training.finishing.means import improved
+from wordgauss.training.finishing.patterns import believable, count_patterns
+from wordgauss.training.finishing.senses import Senses, find_senses
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
-from wordgauss.training.models.gaussian.finishing.breadth import breadths, mean_length
-from wordgauss.training.models.gaussian.finishing.contexts import read_contexts, second_estimate
-from wordgauss.training.models.gaussian.finishing.means import improved
-from wordgauss.training.models.gaussian.finishing.patterns import believable, count_patterns
-from wordgauss.training.models.gaussian.finishing.senses import Senses, find_senses
-from wordgauss.training.models.gaussian.warm_start import Heritage
-from wordgauss.training.plan import Plan
+from wordgauss.training.models.gaussian.warm_start import Heritage, WarmStart
+from wordgauss.training.plan import TRAINED, Plan
 
 GaussianPlan = Plan[GaussianSettings]
+WORK = "_finishing"
 _MOST_THREADS = 8  # each holds a shard
 
 
@@ -123,7 +135,7 @@ def _with_absent_words_as_they_were(table: pa.Table, heritage: Heritage, present
     return _changed(table, arrays, {})
 
 
-def finish(
+def _finished(
     plan: GaussianPlan, table: pa.Table, heritage: Heritage | None, threads: int
 ) -> pa.Table:
     """The dataset's words come first in `table`, in their own order."""
@@ -148,3 +160,22 @@ def finish(
     if heritage and heritage.table.column_names == table.column_names:
         return _with_absent_words_as_they_were(table, heritage, plan.words)
     return table
+
+
+def finish(plan: GaussianPlan, draft: Location, engine: object, reporter: object) -> None:
+    files, earlier = {}, WarmStart(plan) if plan.settings.init_from else None
+    for role, name in enumerate(
+        [EMBEDDINGS, CONTEXT_EMBEDDINGS][: plan.settings.objective.layout.tables]
+    ):
+        files[name] = table = read_embeddings(plan.out / TRAINED / name)
+        if earlier:
+            arrays = {column: column_array(table, column) for column in Density._fields}
+            files[name] = embedding_table(
+                *earlier.with_absent_words(role, table, arrays), plan.metadata()
+            )
+    heritage = earlier.heritage(files[EMBEDDINGS]) if earlier else None
+    files[EMBEDDINGS] = _finished(
+        plan, files[EMBEDDINGS], heritage, plan.runtime.threads or core_count()
+    )
+    files = {name: earlier.by_count(rows) for name, rows in files.items()} if earlier else files
+    write_model(draft, files, {**read_record(plan.out / TRAINED), **plan.recipe})

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordgauss.query.distributions import unit
-from wordgauss.training.models.gaussian.finishing.occurrences import Space
+from wordgauss.training.finishing.occurrences import Space
 
 STARTS, ROUNDS = 6, 3  # more rounds drift towards the frames
 NOISE = 0.15  # an axis counts half if words spread this little on it

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from wordgauss.query.distributions import unit
 from wordgauss.spelling.affixes import Affixes
-from wordgauss.training.models.gaussian.finishing.subwords import fit_to_ngrams
+from wordgauss.training.finishing.subwords import fit_to_ngrams
 
 EVENING = 0.35  # a strong axis's variance is divided by this power of its excess
 WORDS_PER_DIMENSION = 20  # with fewer, the axes and the centre are not known well enough
