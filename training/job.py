@@ -26,7 +26,8 @@ from wordgauss.training.engines.ray.connection import (
     ray_cluster,
     wants_ray,
 )
-from wordgauss.training.finishing import WORK, finish
+from wordgauss.training.finishing.job import WORK
+from wordgauss.training.finishing.stages import finish, forget
 from wordgauss.training.kernels.choice import kernel_name
 from wordgauss.training.loop import Metrics
 from wordgauss.training.metrics import MetricsLog, copy_metrics
@@ -119,8 +120,8 @@ def train(
             _make(plan, draft, overwrite)
             output.publish(draft)
             Reporter().made("model", folder)
-        for scratch in (WORK, CHECKPOINTS):
-            (folder / scratch).delete()
+        forget(folder / WORK)
+        (folder / CHECKPOINTS).delete()
         folder.delete_partial_files()
     return load(folder)
 

@@ -26,6 +26,10 @@ class DamagedRecordError(WordgaussError):
     """One of our JSON files does not parse."""
 
 
+class DamagedResultError(WordgaussError):
+    """A result that one step left for another is not whole."""
+
+
 class WriteError(WordgaussError, OSError):
     def __init__(self, verb: str, path: object, cause: OSError) -> None:
         words = os.strerror(cause.errno) if cause.errno else str(cause)

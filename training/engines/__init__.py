@@ -1,7 +1,10 @@
 """Where training's workers and finishing's tasks run."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
+
+from threadpoolctl import threadpool_limits
 
 from wordgauss.training.loop import Metrics
 from wordgauss.training.plan import Plan
@@ -13,5 +16,24 @@ class Engine(Protocol):
     def train(self, plan: Plan, update: Callable[[Metrics], None]) -> None:
         """Store the trained table in the plan's draft, and give the GPUs back."""
 
-    def run(self, tasks: Sequence[Task], at_once: int) -> Iterator[int]:
-        """Now and then, how many are done. One process holds no more than `at_once` of them."""
+    def run(self, tasks: Sequence[Task], at_once: int | None) -> Iterator[int]:
+        """Now and then, how many are done.
+
+        One process holds no more than `at_once` of them. With None, the one task is a lone step,
+        which may need more memory.
+        """
+
+
+def run_on_threads(tasks: Sequence[Task], threads: int) -> Iterator[int]:
+    """BLAS's own threads would fight these, and their number would change the last bits."""
+    with threadpool_limits(1, "blas"):
+        if len(tasks) == 1:  # on this thread, Ctrl-C need not wait for it
+            tasks[0]()
+            yield 1
+            return
+        pool = ThreadPoolExecutor(threads)
+        try:
+            for done, _ in enumerate(pool.map(lambda task: task(), tasks), 1):
+                yield done
+        finally:
+            pool.shutdown(cancel_futures=True)

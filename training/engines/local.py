@@ -2,14 +2,13 @@
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 from wordgauss.system.environment import core_count
 from wordgauss.system.progress import Reporter
 from wordgauss.training.capacity import check_finishing, check_training
 from wordgauss.training.devices import Cpu, local_device
-from wordgauss.training.engines import Task
+from wordgauss.training.engines import Task, run_on_threads
 from wordgauss.training.loop import Metrics, run_worker
 from wordgauss.training.models import MODELS
 from wordgauss.training.plan import Plan, Worker
@@ -36,14 +35,5 @@ class LocalEngine:
             gc.collect()
             import_module("torch").cuda.empty_cache()
 
-    def run(self, tasks: Sequence[Task], at_once: int) -> Iterator[int]:
-        if len(tasks) == 1:  # on this thread, Ctrl-C need not wait for it
-            tasks[0]()
-            yield 1
-            return
-        pool = ThreadPoolExecutor(min(self._threads, at_once))
-        try:
-            for done, _ in enumerate(pool.map(lambda task: task(), tasks), 1):
-                yield done
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def run(self, tasks: Sequence[Task], at_once: int | None) -> Iterator[int]:
+        return run_on_threads(tasks, min(self._threads, at_once or 1))

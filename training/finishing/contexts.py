@@ -1,60 +1,114 @@
-"""What the co-occurrence table says about each word, beyond what sampling it taught."""
+"""What the co-occurrence table says about each word, beyond what sampling it taught.
 
-from concurrent.futures import Executor
-from threading import Lock
-from typing import NamedTuple
+A word's information gain is KL(its contexts ‖ all contexts). The sum of its contexts' directions,
+weighted by shifted positive PMI (Levy and Goldberg 2014), is a second estimate of its own. As in
+à la carte embedding (Khodak et al. 2018), a linear regression carries it back among the words.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from wordgauss.formats.dataset import Dataset, Shard, read_shard
+from wordgauss.formats.dataset import Shard, read_shard
 from wordgauss.query.distributions import unit
+from wordgauss.training.finishing.directions import centre_of, corrects_axes, normalise
+from wordgauss.training.finishing.job import Arrays, Job, blocks
+from wordgauss.training.finishing.steps import Steps, grouped
 
-SAMPLE_BIAS = 1.25  # a gain comes out too high by about this times distinct contexts / all contexts
-LEAST_INFORMATION = 0.7  # nats; weaker associations are mostly noise
+# The Miller-Madow correction, whose own factor is 1/2: a gain comes out too high by this times
+# distinct contexts / all contexts. More makes rare words broader. Tuned on half of Baroni's pairs.
+SAMPLE_BIAS = 1.25
+# These two were tuned on Wikipedia's similarity lists and analogies.
+PMI_SHIFT = 0.7  # nats; a higher one drops more noise, and more of a rare word's few contexts
+CONTEXT_WEIGHT = 1.3  # beside the trained direction's 1; more helps analogies, and blurs likeness
+_CHUNK_PAIRS = 2**19  # temporary memory against the number of calls
 
 
-class Contexts(NamedTuple):
-    gains: np.ndarray  # KL(contexts given the word ‖ all contexts); NaN for a word that has none
-    sums: np.ndarray  # of its contexts' directions, weighted by their association with it
-
-
-def _runs(words: np.ndarray) -> np.ndarray:
+def _starts(words: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.append(len(words) > 0, words[1:] != words[:-1]))
 
 
-def read_contexts(dataset: Dataset, directions: np.ndarray, pool: Executor) -> Contexts:
-    size, shards, adding = len(directions), dataset.shards("cooccurrence"), Lock()
-    totals, gains, sums = np.zeros(size), np.zeros(size), np.zeros_like(directions)
+def _totals(job: Job, shards: Sequence[Shard]) -> Arrays:
+    def of(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
+        words, weights = map(np.asarray, read_shard(job.dataset, shard, ["word", "weight"]))
+        starts = _starts(words)
+        return words[starts], np.add.reduceat(weights, starts)
 
-    def add_totals(shard: Shard) -> None:
-        words, weights = map(np.asarray, read_shard(dataset.folder, shard, ["word", "weight"]))
-        starts = _runs(words)
-        with adding:
-            totals[words[starts]] += np.add.reduceat(weights, starts)
-
-    list(pool.map(add_totals, shards))
-    scales = np.sqrt(totals.sum(), dtype=np.float32) / totals.clip(1e-9).astype(np.float32)
-
-    def add_contexts(shard: Shard) -> None:
-        words, contexts, weights = map(np.asarray, read_shard(dataset.folder, shard))
-        starts, weights = _runs(words), weights.astype(np.float32)
-        rows, bounds = words[starts], np.append(starts, len(words)).astype(np.int32)
-        information = np.log(weights * scales[contexts] * np.repeat(scales[rows], np.diff(bounds)))
-        gained = np.add.reduceat(weights * information, starts) - SAMPLE_BIAS * np.diff(bounds)
-        association = (information - LEAST_INFORMATION).clip(0) * np.sqrt(weights)
-        summed = csr_array((association, contexts, bounds), (len(rows), size)) @ directions
-        with adding:
-            gains[rows] += gained
-            sums[rows] += summed
-
-    list(pool.map(add_contexts, shards))
-    return Contexts(gains / np.where(totals > 0, totals, np.nan), sums)
+    return zip(
+        ("rows", "totals"), map(np.concatenate, zip(*map(of, shards), strict=True)), strict=True
+    )
 
 
-def second_estimate(sums: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """The sums, carried back to the directions by the one matrix that does that best."""
-    seen = unit(sums)
-    seen -= seen.mean(0) * sums.any(1, keepdims=True)
-    squares = seen.T @ seen + 1e-3 * np.eye(seen.shape[1], dtype=np.float32)
-    return unit(seen @ np.linalg.solve(squares, seen.T @ directions))
+def _all_totals(job: Job) -> np.ndarray:
+    return np.bincount(*job.joined("totals", "rows", "totals"), job.words)
+
+
+def _scales_and_directions(job: Job) -> tuple[np.ndarray, np.ndarray]:
+    totals, none = _all_totals(job), np.empty((job.words, 0), np.float32)
+    scales = (np.sqrt(totals.sum()) / totals.clip(1e-9)).astype(np.float32)
+    return scales, job.read("directions", "centred")[0] if corrects_axes(job) else none
+
+
+def _gains_and_sums(job: Job, shard: Shard) -> Iterator[tuple[np.ndarray, ...]]:
+    """Of some whole words at a time. A word's pairs all lie in one shard."""
+    scales, directions = job.held(_scales_and_directions)
+    words, all_contexts, all_weights = map(np.asarray, read_shard(job.dataset, shard))
+    cuts = np.unique(words.searchsorted(words[::_CHUNK_PAIRS]))
+    for first, end in pairwise([*cuts, len(words)]):
+        starts, contexts = _starts(words[first:end]), all_contexts[first:end]
+        rows, bounds = words[first + starts], np.append(starts, end - first).astype(np.int32)
+        weights = all_weights[first:end].astype(np.float32)
+        pmi = np.log(weights * scales[contexts] * np.repeat(scales[rows], np.diff(bounds)))
+        gains = np.add.reduceat(weights * pmi, starts) - SAMPLE_BIAS * np.diff(bounds)
+        association = (pmi - PMI_SHIFT).clip(0) * np.sqrt(weights)
+        yield (
+            rows,
+            gains,
+            csr_array((association, contexts, bounds), (len(rows), job.words)) @ directions,
+        )
+
+
+def _contexts(job: Job, shards: Sequence[Shard]) -> Arrays:
+    none = np.arange(0), np.empty(0), job.held(_scales_and_directions)[1][:0]
+    found = [none, *(chunk for shard in shards for chunk in _gains_and_sums(job, shard))]
+    return zip(
+        ("rows", "gains", "sums"), map(np.concatenate, zip(*found, strict=True)), strict=True
+    )
+
+
+def information_gains(job: Job) -> np.ndarray:
+    """Of the dataset's words; NaN for one that has no contexts."""
+    totals, gains = (
+        _all_totals(job),
+        np.bincount(*job.joined("contexts", "rows", "gains"), job.words),
+    )
+    return gains / np.where(totals > 0, totals, np.nan)
+
+
+def _blend(job: Job) -> Arrays:
+    seen = np.zeros((job.words, job.settings.dim), np.float32)
+    for rows, sums in job.each("contexts", "rows", "sums"):
+        seen[rows] = sums
+    has_contexts = normalise(seen) > 0
+    np.subtract(seen, centre_of(seen), out=seen, where=has_contexts)
+    [centred] = job.read("directions", "centred")
+    ridge = 1e-3 * np.eye(seen.shape[1], dtype=np.float32)
+    slopes = np.linalg.solve(seen.T @ seen + ridge, seen.T @ centred)
+    for block in blocks(*seen.shape):
+        centred[block] = unit(centred[block] + CONTEXT_WEIGHT * unit(seen[block] @ slopes))
+    centred -= centre_of(centred)
+    return [("centred", centred)]
+
+
+def centred_directions(job: Job) -> np.ndarray:
+    return job.read("blend" if corrects_axes(job) else "directions", "centred")[0]
+
+
+def run(steps: Steps) -> None:
+    shards = grouped(steps.dataset.shards("cooccurrence"))
+    steps.shared("totals", _totals, shards)
+    steps.shared("contexts", _contexts, shards)
+    if corrects_axes(steps.job):
+        steps.alone("blend", _blend)

@@ -1,70 +1,78 @@
-"""Better directions for the words than training alone gives."""
+"""The words' final directions, from what their contexts and their spelling said.
 
-from concurrent.futures import Executor
-from typing import NamedTuple
+The axes get a partial ZCA whitening. It is a mild form of all-but-the-top (Mu and Viswanath 2018):
+the few strong axes, which would decide every cosine, are damped and not removed.
+"""
 
 import numpy as np
-import pyarrow as pa
 
-from wordgauss.query.distributions import unit
-from wordgauss.spelling.affixes import Affixes
-from wordgauss.training.finishing.subwords import fit_to_ngrams
+from wordgauss.formats.dataset import NO_WORD
+from wordgauss.spelling.affixes import AffixRules
+from wordgauss.training.finishing.contexts import centred_directions
+from wordgauss.training.finishing.directions import corrects_axes, normalise
+from wordgauss.training.finishing.job import Arrays, Job, blocks
+from wordgauss.training.finishing.steps import Steps
+from wordgauss.training.finishing.subwords import apply_fit
+from wordgauss.training.finishing.trained import Trained, polar
 
-EVENING = 0.35  # a strong axis's variance is divided by this power of its excess
-WORDS_PER_DIMENSION = 20  # with fewer, the axes and the centre are not known well enough
-CONTEXTS, RELATIVES = 1.3, 0.3  # what each estimate counts for, beside the trained direction
+# These were tuned on Wikipedia's similarity lists and analogies.
+WHITENING = 0.35  # the power of its excess that divides an axis's variance; 1 would lift noise too
+RELATIVES_WEIGHT = 0.3  # beside the word's 1; more helps inflections, and blurs them
+# The length of the part that all words share: more helps unknown strings, and crowds the cosines.
+# Below so many dimensions, none can be spared for it.
 COMMON_PART, COMMON_FROM_DIM = 0.3, 32
 
 
-class Means(NamedTuple):
-    directions: np.ndarray
-    frame: np.ndarray  # the matrix that took the trained directions' differences to these ones'
-    spelling: np.ndarray | None
-
-
-def _evening(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A matrix that damps the few axes which would decide every cosine; and a new centre.
+def _whitening(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix, and a new centre.
 
     The weakest axis gives way to a part that all words share. A string about which little is known
     falls back on that, and so comes out a little like every word instead of like random ones.
     """
     variances, axes = np.linalg.eigh(centred.T @ centred)
-    scales = (variances / variances.mean()).clip(1) ** (-EVENING / 2)
+    scales = (variances / variances.mean()).clip(1) ** (-WHITENING / 2)
     has_room = len(axes) >= COMMON_FROM_DIM
     scales[0] *= not has_room
     weakest = axes[:, 0] * np.sign(axes[:, 0].sum())
     return (axes * scales) @ axes.T, has_room * COMMON_PART * weakest
 
 
-def improved(
-    vocabulary: pa.Table,
-    trained: np.ndarray,
-    estimate: np.ndarray | None,
-    subwords: bool,
-    pool: Executor,
-) -> Means:
-    """`trained` has unit rows. With a second `estimate` of them, the axes are evened out too."""
-    words, (size, dim) = vocabulary["word"].combine_chunks(), trained.shape
-    frame, spelling = np.eye(dim, dtype=np.float32), None
-    if size < WORDS_PER_DIMENSION * dim:
-        centre, estimate = np.zeros(dim, np.float32), None
-    else:
-        centre = trained.mean(0)
-    centred = unit(trained - centre)
-    radii = np.linalg.norm(trained - centre, axis=1, keepdims=True)
-    if estimate is not None:
-        centred = unit(centred + CONTEXTS * estimate)
-        centred -= centred.mean(0)
-    if subwords:
-        centred, spelling = fit_to_ngrams(words, vocabulary["count"].to_numpy(), centred, pool)
-    if estimate is not None:
-        (frame, centre), radii = _evening(centred), np.ones(1, np.float32)
-        centred = centred @ frame
-    centred = unit(centred)
-    if spelling is not None:
-        if spelling.any():
-            centred = unit(
-                centred + RELATIVES * Affixes(words.to_pylist(), centred).from_relatives()
-            )
-        spelling = spelling @ frame
-    return Means(unit(centre + radii * centred), frame, spelling)
+def _transform(vectors: np.ndarray, matrix: np.ndarray) -> None:
+    for block in blocks(*vectors.shape):
+        vectors[block] = vectors[block] @ matrix
+
+
+def _keep_old_words(trained: Trained, directions: np.ndarray) -> None:
+    old = np.flatnonzero(trained.old_rows != NO_WORD)
+    for block in blocks(len(old), directions.shape[1]):
+        directions[old[block]] = polar(trained.density(old[block])).directions
+
+
+def _means(job: Job) -> Arrays:
+    """`frame` is the matrix that took the trained directions' differences to these ones'."""
+    centre, radii = job.read("directions", "centre", "radii")
+    vectors, frame = centred_directions(job), np.eye(len(centre), dtype=np.float32)
+    spelling = apply_fit(job, vectors) if job.settings.subwords else vectors[:0]
+    if corrects_axes(job):
+        (frame, centre), radii = _whitening(vectors), 1
+        _transform(vectors, frame)
+        _transform(spelling, frame)
+    yield from {"frame": frame, "spelling": spelling}.items()
+    del spelling
+    normalise(vectors)
+    for [links] in job.each("affixes", "links"):
+        relatives = AffixRules(links, vectors).from_relatives()
+        relatives *= RELATIVES_WEIGHT
+        vectors += relatives
+        del relatives
+        normalise(vectors)
+    vectors *= radii
+    vectors += centre
+    normalise(vectors)
+    if job.settings.init_from:
+        _keep_old_words(Trained(job), vectors)
+    yield "directions", vectors
+
+
+def run(steps: Steps) -> None:
+    steps.alone("means", _means)

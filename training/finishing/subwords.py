@@ -1,92 +1,125 @@
-"""Fit the means to the words' spelling, after training.
+"""Fit the means to the words' spelling: Gaussian process regression on fastText's n-grams.
 
 A trained direction m is a noisy reading of the true one, which is the sum of its n-grams' vectors
 and a part of its own. With a row of n-grams a word in A, and the noises in the diagonal S, solve
-(A Aᵀ + own + S) x = m. The best estimate is then m - S x, and that of any other string is its row
-times Aᵀ x. So a model needs to store only x.
+(A Aᵀ + own + S) x = m. The posterior mean is then m - S x, and that of any other string is its row
+times Aᵀ x. So a model needs to store only x. Unlike fastText's, the fit comes after training.
 """
 
-from collections.abc import Callable
-from concurrent.futures import Executor
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, cg
 
+from wordgauss.spelling.affixes import Readings
 from wordgauss.spelling.ngrams import Ngrams
+from wordgauss.training.finishing.contexts import centred_directions
+from wordgauss.training.finishing.job import Arrays, Job
+from wordgauss.training.finishing.steps import AT_ONCE, Steps
+from wordgauss.training.finishing.trained import Trained
 
+# These were tuned on Wikipedia's similarity lists and analogies. More noise, or less of a word's
+# own, helps rare words and inflections, and brings look-alikes closer.
 OWN_VARIANCE = 0.3
 NOISE, NOISE_OF_ONE_SIGHTING = 0.3, 25
 TELLING_COSINE = 0.03  # spelling counts in full if words that share n-grams are this alike
-STEPS = 14
-_BLOCK_DIMS = 32  # solved together; it bounds the memory for n-grams' vectors
+ITERATIONS = 14  # of conjugate gradients: time against the last digits
+# A wider block of dimensions is solved faster, and holds more. These are sizes, not tuned.
+_WIDEST, _BLOCK_FLOATS, _NARROWEST_SHARE = 32, 2**22, 1 / 12
 
 
-def _conjugate_gradients(
-    times: Callable[[np.ndarray], np.ndarray], diagonal: np.ndarray, targets: np.ndarray
-) -> np.ndarray:
-    solution, residual = np.zeros_like(targets), targets.copy()
-    step, before = np.zeros_like(targets), 1.0
-    for _ in range(STEPS):
-        scaled = residual / diagonal
-        size = float(np.einsum("nd,nd->", residual, scaled))
-        if size < 1e-12:
-            break
-        step *= size / before
-        step += scaled
-        moved = times(step)
-        length, before = size / float(np.einsum("nd,nd->", step, moved)), size
-        solution += length * step
-        residual -= length * moved
-    return solution
+class Blocks(NamedTuple):
+    """The dimensions are independent, and are solved a block to a task."""
+
+    columns: list[slice]
+    at_once: int
 
 
-def _strength(shared: csr_array, blocks: list[np.ndarray], pool: Executor) -> float:
-    """From 0 to 1: whether words that share n-grams are more alike than chance would make them."""
-    own = (shared * shared).sum(1)
-    pairs = float(np.square(shared.sum(0)).sum() - own.sum())
-    if pairs < 1:
-        return 0.0
+def dimension_blocks(words: int, dim: int) -> Blocks:
+    width = min(max(_BLOCK_FLOATS / words, _NARROWEST_SHARE * dim, 1), _WIDEST)
+    count = min(2 * int(np.ceil(dim / (2 * width))), dim)
+    columns = [slice(dim * n // count, dim * (n + 1) // count) for n in range(count)]
+    return Blocks(columns, int(np.clip(4 * _BLOCK_FLOATS / (words * width), 2, AT_ONCE)))
 
-    def agreement(block: np.ndarray) -> float:
-        return float(np.square(shared.T @ block).sum(dtype=float) - own @ np.vecdot(block, block))
 
-    chance = 2 / np.sqrt(pairs * sum(block.shape[1] for block in blocks))
-    return float(
-        np.clip((sum(pool.map(agreement, blocks)) / pairs - chance) / TELLING_COSINE, 0, 1)
+def _noise(counts: np.ndarray) -> np.ndarray:
+    """A rare word leans on its spelling more than a frequent one."""
+    return (NOISE + NOISE_OF_ONE_SIGHTING / counts).astype(np.float32)[:, None]
+
+
+def _ngrams(job: Job) -> Arrays:
+    """In alphabetical order, neighbours share n-grams, which then stay in the cache."""
+    words = Trained(job).words
+    order = pc.sort_indices(words).to_numpy()
+    shared, shared_squares, all_squares = Ngrams(words.take(order).to_pylist()).shared()
+    del words
+    yield from {"data": shared.data, "indices": shared.indices, "indptr": shared.indptr}.items()
+    centred, agreement = centred_directions(job), 0.0
+    for number, columns in enumerate(dimension_blocks(job.words, job.settings.dim).columns):
+        block = centred[order, columns]
+        sums = (shared.T @ block).ravel()
+        agreement += np.einsum("n,n->", sums, sums, dtype=float)
+        agreement -= np.vecdot(block, block) @ shared_squares.astype(float)
+        yield f"targets-{number}", block
+    # From 0 to 1: whether words that share n-grams are more alike than chance would make them.
+    pairs = np.square(shared.sum(0), dtype=float).sum() - shared_squares.sum(dtype=float)
+    excess = agreement / pairs - 2 / np.sqrt(pairs * centred.shape[1]) if pairs >= 1 else 0
+    strength = np.float32(np.clip(excess / TELLING_COSINE, 0, 1))
+    noise = _noise(job.read("directions", "counts")[0])[order]
+    diagonal = strength * all_squares[:, None] + np.float32(OWN_VARIANCE) + noise
+    rest = diagonal - strength * shared_squares[:, None]
+    yield from {"order": order, "strength": strength, "diagonal": diagonal, "rest": rest}.items()
+
+
+def _system(job: Job) -> tuple[csr_array, np.ndarray, np.ndarray]:
+    """The n-grams of a single word only add to the diagonal."""
+    names = "data", "indices", "indptr", "strength", "diagonal", "rest"
+    data, indices, indptr, strength, diagonal, rest = job.read("ngrams", *names)
+    data *= np.sqrt(strength)
+    return csr_array((data, indices, indptr)), diagonal, rest
+
+
+def _solve(job: Job, number: int) -> Arrays:
+    """By conjugate gradients, with the Jacobi preconditioner."""
+    shared, diagonal, rest = job.held(_system)
+    [targets] = job.read("ngrams", f"targets-{number}")
+
+    def times(flat: np.ndarray) -> np.ndarray:
+        block = flat.reshape(targets.shape)
+        product = shared @ (shared.T @ block)
+        product += rest * block
+        return product
+
+    system, jacobi = (
+        LinearOperator((targets.size,) * 2, apply, dtype=np.float32)
+        for apply in (times, lambda flat: flat.reshape(targets.shape) / diagonal)
     )
+    solution, _ = cg(system, targets.ravel(), atol=1e-6, maxiter=ITERATIONS, M=jacobi)
+    return [("solution", solution.reshape(targets.shape))]
 
 
-def _shared(ngrams: Ngrams, order: np.ndarray) -> csr_array:
-    """The n-grams of several words, numbered as they are met. Others only add to the diagonal."""
-    rows = ngrams.matrix[order]
-    first = np.empty(rows.shape[1], np.int32)
-    first[rows.indices[::-1]] = np.arange(rows.nnz, dtype=np.int32)[::-1]
-    columns = np.flatnonzero(ngrams.holders > 1)
-    return rows[:, columns[np.argsort(first[columns])]]
+def _links(job: Job) -> Arrays:
+    return [("links", Readings(Trained(job).words.to_pylist()).among_known()[0])]
 
 
-def fit_to_ngrams(
-    words: pa.Array, counts: np.ndarray, directions: np.ndarray, pool: Executor
-) -> tuple[np.ndarray, np.ndarray]:
-    """The better estimates, and x. A rare word leans on its spelling more than a frequent one."""
-    ngrams, dim = Ngrams(words.to_pylist()), directions.shape[1]
-    order = pc.sort_indices(
-        words
-    ).to_numpy()  # neighbours then share n-grams, which stay in the cache
-    shared, solution = _shared(ngrams, order), np.zeros_like(directions)
-    blocks = [
-        some[order] for some in np.array_split(directions, 2 * -(-dim // (2 * _BLOCK_DIMS)), 1)
-    ]
-    if not (strength := _strength(shared, blocks, pool)):
-        return directions, solution
-    noise = (NOISE + NOISE_OF_ONE_SIGHTING / counts).astype(np.float32)[:, None]
-    diagonal = (strength * (ngrams.matrix**2).sum(1)[:, None] + OWN_VARIANCE + noise)[order]
-    rest, holders = diagonal - strength * (shared**2).sum(1)[:, None], strength * shared.T
+def apply_fit(job: Job, centred: np.ndarray) -> np.ndarray:
+    """Move `centred` to the posterior mean. Returns x, which is 0 if spelling tells nothing."""
+    order, strength = job.read("ngrams", "order", "strength")
+    noise, coefficients = _noise(job.read("directions", "counts")[0]), np.zeros_like(centred)
+    parts = dimension_blocks(job.words, job.settings.dim).columns if strength else []
+    for columns, [solution] in zip(parts, job.each("fit", "solution"), strict=True):
+        coefficients[order, columns] = solution
+        centred[:, columns] -= noise * coefficients[:, columns]
+    coefficients *= strength
+    return coefficients
 
-    def solve(block: np.ndarray) -> np.ndarray:
-        return _conjugate_gradients(lambda x: shared @ (holders @ x) + rest * x, diagonal, block)
 
-    solution[order] = np.concatenate(list(pool.map(solve, blocks)), axis=1)
-    return directions - noise * solution, strength * solution
+def run(steps: Steps) -> None:
+    job = steps.job
+    steps.alone("ngrams", _ngrams)
+    if job.read("ngrams", "strength", is_piece=True)[0]:
+        columns, at_once = dimension_blocks(job.words, job.settings.dim)
+        steps.shared("fit", _solve, range(len(columns)), at_once)
+        steps.alone("affixes", _links)

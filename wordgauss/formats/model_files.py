@@ -84,7 +84,20 @@ def write_model(
                 sink.write(content)
         else:
             write_embeddings(folder / name, content)
-    checksums = {name: (folder / name).checksum() for name in files}
+    _write_record(folder, record, {name: (folder / name).checksum() for name in files})
+
+
+def link_model(source: Location, folder: Location, record: dict[str, Any]) -> None:
+    """The same files under another record. On a disk they take no more room."""
+    checksums = read_record(source)["crc32"]
+    for name in MODEL_FILES:
+        (folder / name).delete()
+        if name in checksums:
+            (folder / name).copy_from(source / name, (source / name).info().size)
+    _write_record(folder, record, checksums)
+
+
+def _write_record(folder: Location, record: dict[str, Any], checksums: dict[str, int]) -> None:
     whole = {"format_version": FORMAT_VERSION, **record, "crc32": checksums}
     (folder / MODEL_RECORD).write_json(whole, durable=True)
 

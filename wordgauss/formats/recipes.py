@@ -103,7 +103,7 @@ def refuse_changes(folder: Location, changes: list[str]) -> None:
         )
 
 
-def check_version(what: Location, found: int, newest: int) -> None:
+def check_version(what: Location | str, found: int, newest: int) -> None:
     if found > newest:
         raise WordgaussError(
             f"{what} has format version {found} and this wordgauss reads up to {newest}; upgrade"

@@ -40,6 +40,14 @@ def top(scores: np.ndarray, count: int) -> np.ndarray:
     return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
 
 
+def component_breadths(covariances: np.ndarray, are_full: bool) -> np.ndarray:
+    """The geometric mean of the variances along a component's axes."""
+    covariances = covariances.astype(np.float64)
+    if are_full:
+        return np.exp(np.linalg.slogdet(covariances)[1] / covariances.shape[-1])
+    return np.exp(np.log(covariances).mean(-1))
+
+
 class Distributions:
     def __init__(self, table: pa.Table) -> None:
         self.means = column_array(table, "means")
@@ -91,11 +99,7 @@ class Distributions:
         return self.by_blocks(lambda block: unit(self.centres(block)))
 
     def component_breadths(self, rows: Rows) -> np.ndarray:
-        """The geometric mean of the variances along a component's axes."""
-        covariances = self.covariances[rows].astype(np.float64)
-        if self.covariances.ndim == 4:
-            return np.exp(np.linalg.slogdet(covariances)[1] / self.dim)
-        return np.exp(np.log(covariances).mean(-1))
+        return component_breadths(self.covariances[rows], self.covariances.ndim == 4)
 
     def breadths(self, rows: Rows) -> np.ndarray:
         return np.exp((np.log(self.component_breadths(rows)) * self.weights[rows]).sum(-1))

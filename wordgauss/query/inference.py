@@ -14,10 +14,11 @@ import pyarrow as pa
 from wordgauss.energies import Density
 from wordgauss.formats.findings import SPELLING, stored_weights
 from wordgauss.formats.model_files import column_array, embedding_table, metadata_of, word_column
+from wordgauss.formats.recipes import check_version
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary
 from wordgauss.spelling.affixes import Affixes
-from wordgauss.spelling.ngrams import Ngrams
+from wordgauss.spelling.ngrams import NGRAMS_VERSION, Ngrams
 
 # The benchmark suite `fasttext` measures the next three, by Rare Words and by typos. No tuning of
 # each is recorded.
@@ -33,6 +34,8 @@ class Inference:
     def __init__(
         self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary
     ) -> None:
+        version = metadata_of(table).get("ngrams_version", 1)
+        check_version("this model's column of spelling", version, NGRAMS_VERSION)
         self._table, self._vocabulary = distributions, vocabulary
         self._coefficients = column_array(table, SPELLING)
         centres, by_blocks = distributions.centres, distributions.by_blocks

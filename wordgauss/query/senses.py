@@ -8,13 +8,18 @@ import pyarrow as pa
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.findings import CUES, NO_SENSE, classifier_of
-from wordgauss.query.cues import REACH, Cues, are_function_words, windows
+from wordgauss.formats.model_files import metadata_of
+from wordgauss.formats.recipes import check_version
+from wordgauss.query.cues import CUES_VERSION, REACH, Cues, are_function_words, windows
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary
 
+# More of the first, or less of the next two, trusts a word's weights over its sentence. They were
+# tuned on merged pairs of Wikipedia's words.
 HALF_TELLING = 0.3  # cues count half when their words' importance adds up to this
 SHARPNESS = 5.0  # of the components' cosines with the topic, in a model that has no classifiers
 CONFIDENCE = 0.5  # a classifier was fitted to its own labels, and so is too sure
+# These trade the word against its sentence, and were tuned on SCWS.
 SOFTNESS, EVEN_PART = 0.35, 0.5  # people judge a word in context by its other senses too
 TOPIC_PART = 0.25  # how far the topic moves a word's direction in context
 
@@ -28,6 +33,11 @@ class SenseChooser:
 
     @cached_property
     def _cues(self) -> Cues:
+        check_version(
+            "this model's column of cues",
+            metadata_of(self._arrow).get("cues_version", 1),
+            CUES_VERSION,
+        )
         return Cues(unit(self._table.centres(slice(None))), self._vocabulary.counts)
 
     def are_senses(self, rows: np.ndarray | slice | int) -> np.ndarray:

@@ -1,19 +1,28 @@
-"""Words as bags of character n-grams."""
+"""Words as bags of hashed character n-grams, as in fastText (Bojanowski et al. 2017)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+# A stored `spelling` column belongs to these n-grams and weights, and a model records their
+# version. To change either, raise it, and keep the old way for the models that ask.
+NGRAMS_VERSION = 1
+# Tuned on Wikipedia's similarity lists and analogies. Shorter and commoner n-grams link more
+# inflections, and more strangers.
 SHORTEST, LONGEST = 4, 6  # a mark at each end of the word counts, and may make one of 3
 COMMON = 200  # an n-gram in more words than this counts for less
 _MARK = "\x02"
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_MOST_BITS, _BLOCK_WORDS = 24, 2**16
+_MOST_BITS = 24  # memory against collisions
+_BLOCK_LETTERS = 2**18  # temporary memory against the number of calls
+
+Bags = tuple[np.ndarray, np.ndarray]  # some words' n-grams, and where each word's start
 
 
-def _counted(words: Sequence[str], bits: int) -> csr_array:
+def _hashed(words: Sequence[str], bits: int) -> Bags:
     text = "".join(f"{_MARK}{word}{_MARK}" for word in words).encode("utf-32-le", "replace")
     letters = np.frombuffer(text, "<u4")
     sizes = np.array([len(word) + 2 for word in words], np.int64)
@@ -28,9 +37,13 @@ def _counted(words: Sequence[str], bits: int) -> csr_array:
             table.append(np.where(is_gram, (hashes >> (64 - bits)).astype(np.int32), -1))
     grams = np.stack(table, 1)
     starts = np.append(0, (grams >= 0).sum(1).cumsum()[sizes.cumsum() - 1]).astype(np.int32)
-    return csr_array(
-        (np.ones(starts[-1], np.float32), grams[grams >= 0], starts), (len(words), 2**bits)
-    )
+    return grams[grams >= 0], starts
+
+
+def _in_blocks(words: Sequence[str], bits: int) -> list[Bags]:
+    letters = np.fromiter(map(len, words), np.int64, len(words)) + 2
+    cuts = np.unique((letters.cumsum() - letters) // _BLOCK_LETTERS, return_index=True)[1]
+    return [_hashed(words[first:end], bits) for first, end in pairwise([*cuts, len(words)])]
 
 
 class Ngrams:
@@ -38,35 +51,62 @@ class Ngrams:
 
     def __init__(self, words: Sequence[str]) -> None:
         self._bits = min((256 * len(words)).bit_length(), _MOST_BITS)
-        counted = self._count(words)
+        self._blocks = _in_blocks(words, self._bits)
         is_seen = np.zeros(2**self._bits, bool)
-        is_seen[counted.indices] = True
-        self._seen = np.flatnonzero(is_seen)
-        columns = (is_seen.cumsum(dtype=np.int32) - 1)[counted.indices]
-        self.holders = np.bincount(columns, minlength=len(self._seen))
-        self.matrix = self._weighted(counted, columns, 1)  # a row a word, of length up to 1
-
-    def _count(self, words: Sequence[str]) -> csr_array:
-        starts = range(0, len(words), _BLOCK_WORDS)
-        return vstack([_counted(words[at : at + _BLOCK_WORDS], self._bits) for at in starts], "csr")
+        for grams, _ in self._blocks:
+            is_seen[grams] = True
+        self._seen = np.flatnonzero(is_seen).astype(np.int32)
+        columns = np.empty(len(is_seen), np.int32)
+        columns[self._seen] = np.arange(len(self._seen), dtype=np.int32)
+        self._holders = np.zeros(len(self._seen), np.int32)
+        for grams, _ in self._blocks:
+            grams[:] = columns[grams]
+            np.add.at(self._holders, grams, np.int32(1))
 
     def _weighted(
-        self, counted: csr_array, columns: np.ndarray, kept: np.ndarray | int
+        self, columns: np.ndarray, starts: np.ndarray, kept: np.ndarray | int = 1
     ) -> csr_array:
-        sizes = np.diff(counted.indptr)
-        weights = ((1 + self.holders / COMMON) ** -0.5).astype(np.float32)[columns]
+        """A row a word, of length up to 1."""
+        sizes = np.diff(starts)
+        weights = (1 + self._holders[columns].astype(np.float32) / COMMON) ** -0.5
         weights *= kept * np.repeat(sizes.clip(1).astype(np.float32) ** -0.5, sizes)
-        return csr_array((weights, columns, counted.indptr), (len(sizes), len(self._seen)))
+        return csr_array((weights, columns, starts), (len(sizes), len(self._seen)))
+
+    def shared(self) -> tuple[csr_array, np.ndarray, np.ndarray]:
+        """The n-grams that occur more than once; each word's squared length in those, and in all.
+
+        They are numbered as they are met, so that nearby rows use nearby columns.
+        """
+        size, count = int(self._holders.sum(where=self._holders > 1, dtype=np.int64)), 0
+        data, indices = np.empty(size, np.float32), np.empty(size, np.int32)
+        numbers, ends, squares = np.full(len(self._seen), -1, np.int32), [np.zeros(1, int)], []
+        for columns, starts in self._blocks:
+            rows = self._weighted(columns.copy(), starts.copy())
+            rows.sum_duplicates()
+            in_all = rows.power(2).sum(1)
+            rows.data[self._holders[rows.indices] == 1] = 0
+            rows.eliminate_zeros()
+            squares.append((rows.power(2).sum(1), in_all))
+            new, first = np.unique(rows.indices[numbers[rows.indices] < 0], return_index=True)
+            numbers[new[np.argsort(first)]], count = count + np.arange(len(new)), count + len(new)
+            span = slice(ends[-1][-1], ends[-1][-1] + rows.nnz)
+            data[span], indices[span] = rows.data, numbers[rows.indices]
+            ends.append(span.start + rows.indptr[1:].astype(np.int64))
+        indptr = np.concatenate(ends).astype(np.int32 if size < 2**31 else np.int64)
+        in_shared, in_all = map(np.concatenate, zip(*squares, strict=True))
+        parts = data[: indptr[-1]], indices[: indptr[-1]], indptr
+        return csr_array(parts, (len(indptr) - 1, max(count, 1))), in_shared, in_all
 
     @cached_property
     def _by_ngram(self) -> csr_array:
-        return self.matrix.T.tocsr()
+        return vstack([self._weighted(*bags) for bags in self._blocks], "csr").T.tocsr()
 
     def likeness(self, words: Sequence[str]) -> csr_array:
         """[words, vocabulary]: how much spelling any strings share with each known word."""
-        counted = self._count(words)
-        columns = np.searchsorted(self._seen, counted.indices).clip(max=len(self._seen) - 1)
-        return (
-            self._weighted(counted, columns, self._seen[columns] == counted.indices)
-            @ self._by_ngram
-        )
+
+        def rows() -> Iterator[csr_array]:
+            for grams, starts in _in_blocks(words, self._bits):
+                columns = np.searchsorted(self._seen, grams).clip(max=len(self._seen) - 1)
+                yield self._weighted(columns, starts, self._seen[columns] == grams)
+
+        return vstack(list(rows()), "csr") @ self._by_ngram

@@ -1,9 +1,9 @@
 """Train with Ray Train, and then share finishing out as Ray tasks, which hold no GPU."""
 
+import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,24 +12,32 @@ import ray
 from wordgauss.errors import WordgaussError
 from wordgauss.system.progress import Reporter
 from wordgauss.training.capacity import check_finishing
-from wordgauss.training.engines import Task
+from wordgauss.training.engines import Task, run_on_threads
 from wordgauss.training.engines.ray.nodes import Node, check_nodes, find_room, live_nodes
 from wordgauss.training.engines.ray.placement import Placement
 from wordgauss.training.engines.ray.workers import MAX_FAILURES, failure, patience_for, run_on_ray
+from wordgauss.training.finishing.job import release
 from wordgauss.training.finishing.memory import Needs, finishing_bytes
 from wordgauss.training.loop import Metrics
 from wordgauss.training.plan import Plan
 
 _POLL_SECONDS = 1
+_IDLE_SECONDS = 10  # after which a process lets go of what it loaded; Ray may keep it for the job
+_releases: list[threading.Timer] = []
 
 
-def _run_together(tasks: Sequence[Task]) -> str | None:
+def _run_together(tasks: Sequence[Task]) -> WordgaussError | None:
     """Threads share what the tasks load. A refusal is returned, so that it is not retried."""
+    while _releases:
+        _releases.pop().cancel()
     try:
-        with ThreadPoolExecutor(len(tasks)) as pool:
-            list(pool.map(lambda task: task(), tasks))
+        list(run_on_threads(tasks, len(tasks)))
     except WordgaussError as error:
-        return str(error)
+        return error
+    finally:
+        _releases.append(timer := threading.Timer(_IDLE_SECONDS, release))
+        timer.daemon = True
+        timer.start()
     return None
 
 
@@ -42,7 +50,7 @@ class RayEngine:
     def __init__(self, plan: Plan, reporter: Reporter) -> None:
         self._plan, self._reporter = plan, reporter
         self._remote = ray.remote(max_retries=MAX_FAILURES, retry_exceptions=[OSError])(
-            _run_together
+            lambda tasks: _run_together(tasks)  # so that Ray sends its name, not its globals
         )
         self._placement: Placement | None = None
         self._nodes: set[str] = set()
@@ -89,17 +97,17 @@ class RayEngine:
         self._nodes = nodes
         return bool(nodes.difference(avoided))
 
-    def _refusal(self, ended: ray.ObjectRef) -> str | None:
+    def _refusal(self, ended: ray.ObjectRef) -> WordgaussError | None:
         try:
             return ray.get(ended)
         except ray.exceptions.RayError as error:
             raise failure("finishing", str(error), self._reporter) from error
 
-    def run(self, tasks: Sequence[Task], at_once: int) -> Iterator[int]:
+    def run(self, tasks: Sequence[Task], at_once: int | None) -> Iterator[int]:
         workers, threads = self._plan.runtime.workers, self._threads
-        size = min(threads, at_once, -(-len(tasks) // workers))
+        size = min(threads, at_once or 1, -(-len(tasks) // workers))
         waiting = deque(tasks[at : at + size] for at in range(0, len(tasks), size))
-        placement = Placement(workers, threads, False, self._too_small(len(tasks) == 1))
+        placement = Placement(workers, threads, False, self._too_small(at_once is None))
         remote = self._remote.options(num_cpus=threads, label_selector=placement.labels or None)
         running, done, patience = Counter[ray.ObjectRef](), 0, patience_for(self._plan)
         had_room = polled = time.monotonic()
@@ -111,7 +119,7 @@ class RayEngine:
                     running[remote.remote(batch)] = len(batch)
                 for ended in ray.wait(list(running), timeout=_POLL_SECONDS)[0]:
                     if refusal := self._refusal(ended):
-                        raise WordgaussError(refusal)
+                        raise refusal
                     done += running.pop(ended)
                 if time.monotonic() - polled >= _POLL_SECONDS:
                     polled = time.monotonic()

@@ -19,8 +19,7 @@ from wordgauss.training.models.definition import filled
 from wordgauss.training.plan import Resolved
 
 VARIANCE_LIMITS = (1e-3, 1e3)  # those of --initial-variance
-# Epochs trade time for the score, which stops rising at the usual number on 17 million words of
-# Wikipedia, and at the most on the demo's half million.
+# Epochs trade time for the score. Tuned on 17 million words of Wikipedia, and on the demo's text.
 USUAL_EPOCHS, MOST_EPOCHS = 5, 30
 LARGE_CORPUS = 15_000_000  # words, from which the usual number is enough
 
@@ -66,6 +65,20 @@ class GaussianSettings(Resolved):
     def reads_text(self) -> bool:
         """Whether the steps after training go back to the tokens and their co-occurrences."""
         return self.refine or self.breadth == "information"
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether any step after training changes the table."""
+        return self.reads_text or self.subwords
+
+    @property
+    def moves_axes(self) -> bool:
+        """An earlier model's words keep theirs."""
+        return self.refine and not self.init_from
+
+    @property
+    def finds_senses(self) -> bool:
+        return self.refine and self.components > 1
 
     @property
     def tuning(self) -> Tuning:

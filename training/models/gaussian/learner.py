@@ -42,7 +42,7 @@ class DistributionLearner:
         self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers, sharing)
         table = new_rows(objective.layout, plan.words, settings.start, settings.seed)
         if settings.init_from:
-            WarmStart(plan).fill(as_tensor(table))
+            WarmStart(settings, dataset.vocabulary()).fill(as_tensor(table))
         is_numpy = self.kernel.name == "numba"
         self.table = table if is_numpy else as_tensor(table).to(str(worker.device))
         self._merger = self._new_merger()

@@ -1,0 +1,42 @@
+"""The first stage: the words' trained directions, centred, which the others start from."""
+
+import numpy as np
+
+from wordgauss.training.finishing.job import Arrays, Job, blocks
+from wordgauss.training.finishing.steps import Steps
+from wordgauss.training.finishing.trained import Trained, polar
+
+# With fewer words a dimension, the axes and the centre are not known well enough to be corrected.
+# A rule of thumb, not tuned.
+WORDS_PER_DIMENSION = 20
+
+
+def normalise(vectors: np.ndarray) -> np.ndarray:
+    """Give the rows length 1 in place. Returns the lengths that they had."""
+    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
+    vectors /= lengths.clip(1e-30)
+    return lengths
+
+
+def centre_of(vectors: np.ndarray) -> np.ndarray:
+    """A float32 sum of millions of rows would stop growing."""
+    return vectors.mean(0, dtype=float).astype(np.float32)
+
+
+def corrects_axes(job: Job) -> bool:
+    return job.settings.moves_axes and job.words >= WORDS_PER_DIMENSION * job.settings.dim
+
+
+def _centred(job: Job) -> Arrays:
+    trained, dim = Trained(job), job.settings.dim
+    centred = np.empty((len(trained), dim), np.float32)
+    for rows in blocks(len(trained), dim * job.settings.components):
+        centred[rows] = polar(trained.density(rows)).directions
+    centre = centre_of(centred) * (len(trained) >= WORDS_PER_DIMENSION * dim)
+    centred -= centre
+    radii = normalise(centred)
+    return {"centred": centred, "centre": centre, "radii": radii, "counts": trained.counts}.items()
+
+
+def run(steps: Steps) -> None:
+    steps.alone("directions", _centred)

@@ -1,0 +1,171 @@
+"""The last stage: join what the others found with the trained table, and write the model."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wordgauss.energies import Density
+from wordgauss.formats import findings
+from wordgauss.formats.model_files import (
+    EMBEDDINGS,
+    column_array,
+    embedding_table,
+    link_model,
+    write_model,
+)
+from wordgauss.formats.storage import Location
+from wordgauss.query.cues import CUES_VERSION
+from wordgauss.query.distributions import Distributions, component_breadths, unit
+from wordgauss.spelling.ngrams import NGRAMS_VERSION
+from wordgauss.training.finishing.breadth import breadths, mean_length
+from wordgauss.training.finishing.contexts import information_gains
+from wordgauss.training.finishing.hearst import hyponyms_found
+from wordgauss.training.finishing.job import Job, blocks
+from wordgauss.training.finishing.senses import classifiers_found, senses_found
+from wordgauss.training.finishing.steps import Steps
+from wordgauss.training.finishing.trained import FILES, Trained, polar, rows_of
+from wordgauss.training.models.gaussian.defaults import GaussianSettings
+from wordgauss.training.plan import TRAINED
+
+
+def _added_columns(settings: GaussianSettings) -> list[str]:
+    return (
+        [findings.SPELLING] * settings.subwords
+        + [findings.AMBIGUITY, findings.CUES] * settings.finds_senses
+        + [findings.EXAMPLES] * (settings.breadth == "information")
+    )
+
+
+def _stored_order(trained: Trained) -> np.ndarray:
+    """By the counts of both texts. Among equals, a file of vectors is in order of frequency."""
+    if trained.start is None:
+        return np.arange(len(trained))
+    ties = [] if trained.start.is_vectors else [("word", "ascending")]
+    vocabulary = pa.table({"word": trained.words, "count": trained.counts})
+    return pc.sort_indices(vocabulary, [("count", "descending"), *ties]).to_numpy().astype(np.int64)
+
+
+class _Senses:
+    """A word that was mostly seen in the earlier text keeps its senses from there."""
+
+    def __init__(self, job: Job, trained: Trained) -> None:
+        self._job, self._trained, self._found = job, trained, senses_found(job)
+        self._earlier = trained.earlier_with(findings.AMBIGUITY)
+        self._is_kept = (trained.old_shares > 0.5) & (self._earlier is not None)
+
+    def of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The offsets and the weights."""
+        found, shape = self._found, self._found.offsets.shape[1:]
+        offsets = np.zeros((len(rows), *shape), np.float32)
+        weights = np.eye(shape[0], dtype=np.float32)[np.zeros(len(rows), int)]
+        is_split = np.isin(rows, found.words)
+        at = found.words.searchsorted(rows[is_split])
+        offsets[is_split], weights[is_split] = found.offsets[at], found.weights[at]
+        if (is_kept := self._is_kept[rows]).any():
+            before = rows_of(self._earlier, self._trained.old_rows[rows[is_kept]])
+            offsets[is_kept], weights[is_kept] = polar(before).offsets, before.weights
+        return offsets, findings.stored_weights(weights)
+
+    def columns(self, order: np.ndarray) -> dict[str, pa.Array]:
+        ambiguity, classifiers = np.zeros(len(order), np.float32), classifiers_found(self._job)
+        for sampled in self._job.joined("split", "ambiguity"):
+            ambiguity[: len(sampled)] = sampled
+        if self._earlier is not None:
+            kept = np.flatnonzero(self._is_kept)
+            old_rows = self._trained.old_rows[kept]
+            ambiguity[kept] = column_array(self._earlier, findings.AMBIGUITY)[old_rows]
+            classifiers = {
+                word: own for word, own in classifiers.items() if not self._is_kept[word]
+            }
+            had_several = (
+                pc.list_value_length(self._earlier[findings.CUES]).to_numpy()[old_rows] > 0
+            )
+            for word, row in zip(kept[had_several].tolist(), old_rows[had_several], strict=True):
+                classifiers[word] = np.asarray(findings.classifier_of(self._earlier, row))
+        places = np.argsort(order)
+        by_place = {int(places[word]): own for word, own in classifiers.items()}
+        return {
+            findings.AMBIGUITY: pa.array(ambiguity[order]),
+            findings.CUES: findings.cues_column(by_place, len(order)),
+        }
+
+
+def _breadths(job: Job, trained: Trained, order: np.ndarray) -> tuple[np.ndarray, pa.Array]:
+    """Each word's breadth, and the column of its hyponyms. Both texts count."""
+    gains = np.pad(information_gains(job), (0, len(order) - job.words), constant_values=np.nan)
+    hyponyms = hyponyms_found(job, len(order))
+    wanted = breadths(gains, hyponyms, job.read("singulars", "rows")[0])
+    if (earlier := trained.earlier_with(findings.EXAMPLES)) is not None:
+        hyponyms += findings.examples_in(earlier, trained.words)
+        before = Distributions(earlier).breadths(slice(None))[trained.old_rows]
+        wanted = wanted ** (1 - trained.old_shares) * before**trained.old_shares
+    return wanted, findings.examples_column(hyponyms[order], trained.words)
+
+
+def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], np.ndarray]:
+    """The table, the further columns that are known so far, and the trained row of each word."""
+    settings, trained, added = job.settings, Trained(job, role), {}
+    order, is_finished = _stored_order(trained), role == 0 and settings.is_finished
+    is_informed = is_finished and settings.breadth == "information"
+    senses = _Senses(job, trained) if is_finished and settings.finds_senses else None
+    if senses:
+        added |= senses.columns(order)
+    if is_informed:
+        wanted, added[findings.EXAMPLES] = _breadths(job, trained, order)
+    if is_finished:
+        directions, frame = job.read("means", "directions", "frame")
+    earlier = trained.start.earlier if trained.start and role == 0 else None
+    is_alike = earlier is not None and earlier.column_names[2:] == [
+        *Density._fields,
+        *_added_columns(settings),
+    ]
+
+    def density(rows: np.ndarray) -> Density:
+        means, covariances, weights = found = trained.density(rows)
+        if is_finished:
+            lengths, _, offsets = polar(found)
+            offsets, weights = senses.of(rows) if senses else (offsets @ frame, weights)
+            means = lengths * (directions[rows, None] + offsets)
+        if is_informed:
+            # The trained lengths follow frequency, and would blur the divergences.
+            means = unit(means) * mean_length(settings.dim)
+            scales = wanted[rows, None] / component_breadths(covariances, covariances.ndim == 4)
+            covariances = (covariances.T * scales.T).T
+        if is_alike:  # a word that the new text lacks stays as it was
+            is_absent = rows >= job.words
+            before = rows_of(earlier, trained.old_rows[rows[is_absent]])
+            means[is_absent], covariances[is_absent], weights[is_absent] = before
+        return Density(means, covariances, weights)
+
+    one = trained.density(slice(1))
+    arrays = Density(*(np.empty((len(order), *part.shape[1:]), np.float32) for part in one))
+    for block in blocks(len(order), sum(part.size for part in one)):
+        arrays.means[block], arrays.covariances[block], arrays.weights[block] = density(
+            order[block]
+        )
+    metadata = trained.metadata | ({"cues_version": CUES_VERSION} if senses else {})
+    metadata |= {"ngrams_version": NGRAMS_VERSION} if is_finished and settings.subwords else {}
+    vocabulary = pa.table({"word": trained.words, "count": trained.counts}).take(order)
+    return embedding_table(vocabulary, arrays._asdict(), metadata), added, order
+
+
+def _store(job: Job, draft: Location, record: dict[str, Any]) -> None:
+    settings = job.settings
+    if not (settings.is_finished or settings.init_from):
+        return link_model(job.out / TRAINED, draft, record)
+    table, added, order = _distributions(job, 0)
+    if settings.subwords:  # only now, with the trained table and the directions let go
+        [spelling] = job.read("means", "spelling")
+        spelling = spelling[order] if settings.init_from else spelling
+        added[findings.SPELLING] = findings.spelling_column(spelling)
+    for name in _added_columns(settings):
+        table = table.append_column(name, added[name])
+    contexts = {FILES[1]: _distributions(job, 1)[0]} if settings.separate_contexts else {}
+    return write_model(draft, {EMBEDDINGS: table, **contexts}, record)
+
+
+def run(steps: Steps) -> None:
+    steps.last(partial(_store, steps.job, steps.draft, steps.record))
