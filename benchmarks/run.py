@@ -16,6 +16,7 @@ import billion
 import collisions
 import cyclopts
 import estimate
+import finishing
 import hosts
 import kinds
 import language
@@ -62,6 +63,10 @@ SUITES = {
     "long-scaling": lambda bench: workers.speed(bench, epochs=40, runs=1),
     "estimate": estimate.many_gpus,
     "kills": recovery.random_kills,
+    "finishing-kills": finishing.random_kills,
+    "finishing-workers": finishing.two_workers,
+    "finishing-alone": finishing.ten_times_the_tokens,
+    "finishing-memory": finishing.memory,
     "queries": queries.beside_gensim,
     "neighbors": queries.many_neighbors,
     "large-table": large_table.save_load_and_ask,

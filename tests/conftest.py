@@ -23,6 +23,7 @@ LONGEST_FILES = (
     "test_spark_submit.py",
     "test_docs.py",
     "test_training.py",
+    "test_finishing.py",
     "test_kubernetes.py",
     "test_devices.py",
 )
@@ -40,7 +41,11 @@ def pytest_configure():
         os.environ.setdefault("TRITON_INTERPRET", "1")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m picks by the marks
 def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"spark", "start"} & set(item.fixturenames) or item.path.parent.name == "deploy":
+            item.add_marker(pytest.mark.slow)
     places = {name: place for place, name in enumerate(LONGEST_FILES)}
     items.sort(key=lambda item: places.get(item.path.name, len(places)))
 

@@ -96,6 +96,21 @@ def stored(model, folder):
     return str(folder / "embeddings.arrow")
 
 
+def finishing_steps(dataset, out, **options):
+    """For running some stages of finishing by hand, on the table in `out`."""
+    from wordgauss import Runtime, TrainSettings
+    from wordgauss.system.progress import Reporter
+    from wordgauss.training.engines.local import LocalEngine
+    from wordgauss.training.finishing.job import Job
+    from wordgauss.training.finishing.steps import Steps
+    from wordgauss.training.job import plan_for
+
+    plan = plan_for(dataset, Location.of(out), TrainSettings(**options), Runtime(device="cpu"))
+    job = Job(plan.settings, dataset.folder, plan.words, plan.out, str(out))
+    with Reporter().stage("by hand") as shown:
+        return Steps(job, dataset, plan.out, {}, LocalEngine(plan, Reporter()), shown, 9)
+
+
 def run(*command, env=None, cwd=None, check=True, timeout=300):
     done = subprocess.run(
         list(map(str, command)),

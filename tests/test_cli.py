@@ -118,6 +118,7 @@ def test_a_bad_config_file_gets_one_line(refusal, tmp_path, content, message):
     assert message in refusal("train", "data", "--out", "o", "--config", tmp_path / "a.toml")
 
 
+@pytest.mark.slow
 def test_the_base_install_answers_queries_and_says_what_training_needs(tmp_path):
     extras = ["torch", "ray", "pyspark", "numba", "matplotlib", "pandas"]
     program = f"""
@@ -177,6 +178,7 @@ def test_time_left_forgets_the_wait_for_a_replaced_worker(capsys, monkeypatch):
     assert "60%  0:00:40 left\ntraining: 100%" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", ["numpy", "cyclopts", "llvmlite", "torch"])
 def test_ctrl_c_while_a_library_loads_gets_one_line(tmp_path, module):
     program = f"""

@@ -4,6 +4,7 @@ import re
 import shlex
 from dataclasses import fields
 
+import pytest
 from support import ROOT, WORDGAUSS, run
 
 from wordgauss import PrepareSettings, Runtime, TrainSettings
@@ -26,6 +27,7 @@ def commands(code):
     ]
 
 
+@pytest.mark.slow
 def test_the_demo_and_then_the_guides_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     neighbours = dict(

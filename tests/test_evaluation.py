@@ -32,6 +32,7 @@ def test_similarity_agrees_with_gensim():
     assert figures["coverage"] == pytest.approx(100 - unknown_share)
 
 
+@pytest.mark.slow
 def test_analogies_agree_with_gensim():
     file = datapath("questions-words.txt")
     model, vectors = model_and_vectors(
@@ -44,6 +45,7 @@ def test_analogies_agree_with_gensim():
     assert figures["covered"] == len(sections[-1]["correct"]) + len(sections[-1]["incorrect"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("components", [1, 2])
 def test_evaluate_agrees_with_the_independent_scorer(tmp_path, components):
     files = [

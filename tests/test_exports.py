@@ -63,6 +63,7 @@ def test_an_export_cannot_replace_the_model(tmp_path):
         export(load(file), "parquet", file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["parquet", "word2vec", "word2vec-binary"])
 @pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.parquet", "other-export"])
 def test_a_file_that_holds_something_else_needs_overwrite(cli, refusal, tmp_path, format, name):

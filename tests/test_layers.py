@@ -3,6 +3,7 @@
 import ast
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 
 import pytest
 from support import ROOT, run
@@ -55,6 +56,23 @@ def test_what_an_import_loads(module, unloaded):
     assert not set(unloaded) & set(loaded)
 
 
+def test_no_module_imports_itself_by_way_of_others():
+    """Imports inside functions, and those for type checking, count too."""
+    files = {
+        ".".join(
+            ["wordgauss", *file.relative_to(ROOT).with_suffix("").parts[folder == "wordgauss" :]]
+        ).removesuffix(".__init__"): file
+        for folder in FORBIDDEN
+        for file in (ROOT / folder).rglob("*.py")
+    }
+    needs = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imports_of(file)}
+        for module, file in files.items()
+    }
+    assert "wordgauss.training.loop" in needs["wordgauss.training.job"]
+    TopologicalSorter(needs).prepare()  # raises, and names the cycle
+
+
 def test_a_wheel_would_hold_every_package():
     found = {
         ".".join(["wordgauss", *file.parent.relative_to(ROOT).parts[folder == "wordgauss" :]])
@@ -65,6 +83,7 @@ def test_a_wheel_would_hold_every_package():
     assert found == set(listed)
 
 
+@pytest.mark.slow
 def test_the_benchmarks_still_import():
     assert "collisions" in run(sys.executable, ROOT / "benchmarks" / "run.py", "--help").stdout
     assert "DATASET" in run(sys.executable, ROOT / "benchmarks" / "gpu.py", check=False).stderr

@@ -11,6 +11,7 @@ from support import program, random_model, stored
 from wordgauss.plots import explore, plot
 from wordgauss.plots.projection import project
 
+pytestmark = pytest.mark.slow
 sync_api = pytest.importorskip("playwright.sync_api", reason="needs playwright, of the dev extra")
 expect = sync_api.expect
 

@@ -89,6 +89,7 @@ from wordgauss import Runtime
 from wordgauss.system.progress import Reporter
 from wordgauss.training.engines.ray.connection import ray_cluster
 
+pytestmark = pytest.mark.slow
 for number in (1, 2):
     with ray_cluster(Runtime(), Reporter()):
         import ray

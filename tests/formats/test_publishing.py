@@ -17,6 +17,7 @@ from wordgauss.formats.storage import Location
 from wordgauss.pipeline import prepare
 from wordgauss.training import train
 
+pytestmark = pytest.mark.slow
 LOCAL = Runtime(engine="local", threads=1, device="cpu")
 STORED = ROOT / "tests" / "stored" / "version-1"
 

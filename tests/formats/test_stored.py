@@ -28,6 +28,7 @@ def test_the_models_give_the_same_answers():
     assert nnlm.log_probability("the cat") == pytest.approx(EXPECTED["log_probability"], rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["word2gauss", "nnlm"])
 def test_a_checkpoint_resumes(tmp_path, name):
     shutil.copytree(VERSION_1 / f"unfinished-{name}", tmp_path / "out")

@@ -55,6 +55,7 @@ def test_unsegmented_japanese_gets_a_warning_that_names_the_flag(tmp_path, capsy
     assert "猫" in part(tmp_path / "out", "vocab")["word"].to_pylist()
 
 
+@pytest.mark.slow
 def test_an_unfinished_run_resumes_at_its_next_stage(corpus, dataset, tmp_path, refusal, capsys):
     settings = PrepareSettings(subsample=0)
     assert prepare(corpus, tmp_path, settings, until="cooccurrence") is None
@@ -66,6 +67,7 @@ def test_an_unfinished_run_resumes_at_its_next_stage(corpus, dataset, tmp_path, 
     assert not (tmp_path / "_work").exists()
 
 
+@pytest.mark.slow
 def test_a_finished_dataset_gives_way_only_to_overwrite_and_good_input(cli, refusal, tmp_path):
     text, out = tmp_path / "a.txt", tmp_path / "out"
     text.write_text("\n".join(topic_lines(200)))
@@ -89,6 +91,7 @@ def test_a_stage_whose_shards_are_gone_runs_again(corpus, dataset, tmp_path):
     assert made.manifest["id"] == manifest(dataset)["id"]
 
 
+@pytest.mark.slow
 def test_a_lost_shard_is_made_again(corpus, dataset, tmp_path):
     shutil.copytree(dataset, tmp_path / "copy")
     (tmp_path / "copy" / "samples" / "part-000003.parquet").unlink()
@@ -110,6 +113,7 @@ def test_two_runs_cannot_share_a_folder(refusal, corpus, tmp_path):
         assert "another run" in refusal("prepare", corpus, "--out", tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "then"), [("local", "spark"), ("spark", "local"), ("auto", "auto")]
 )

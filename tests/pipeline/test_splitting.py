@@ -12,6 +12,7 @@ from support import manifest, part, topic_lines
 from wordgauss import PrepareSettings
 from wordgauss.pipeline import corpus, prepare
 
+pytestmark = pytest.mark.slow
 TEXT = "".join(json.dumps({"text": line}) + "\n" for line in topic_lines()).encode()
 
 

@@ -90,6 +90,7 @@ def test_a_bad_file_of_vectors_is_named(tmp_path, content, message):
         wordgauss.load(tmp_path / "v")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["word2gauss", "word2gm"])
 def test_training_goes_on_from_other_tools_vectors(cli, dataset, tmp_path, model):
     options = {"dim": 13, "subsample": 0, "epochs": 3, "engine": "local"}

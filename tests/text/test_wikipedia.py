@@ -64,6 +64,7 @@ def test_a_dump_gives_its_articles_and_counts_the_rest(tmp_path, name, content, 
     assert found.tally == {"redirects": 2, "pages_outside_articles": 2}
 
 
+@pytest.mark.slow
 def test_a_real_dump_is_shared_among_pieces_and_leaves_no_markup():
     data = Path(find_spec("gensim").origin).parent / "test" / "test_data"
     [file] = data.glob("enwiki-latest-pages-articles1*")

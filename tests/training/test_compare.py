@@ -9,6 +9,8 @@ from wordgauss.settings import Grid, TrainSettings
 from wordgauss.training.compare.grid import variants_of
 from wordgauss.training.compare.markdown import figures_of
 
+pytestmark = pytest.mark.slow
+
 
 def test_compare_trains_the_grid_once_and_reports_it(cli, refusal, dataset, tmp_path):
     pairs = [

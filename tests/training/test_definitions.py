@@ -94,6 +94,7 @@ from wordgauss import PrepareSettings, Runtime, TrainSettings
 from wordgauss.pipeline import prepare
 from wordgauss.training import train
 
+pytestmark = pytest.mark.slow
 def chat():
     global said
     while not done.wait(0.05):

@@ -164,6 +164,7 @@ def test_a_triton_with_unsound_atomics_is_not_used(monkeypatch):
     assert "Triton 3.3.1 is older" in self_check.triton_fault(goal(), 5, CPU)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("right", "wrong", "cause"),
     [
@@ -186,6 +187,7 @@ def test_a_faulty_kernel_gives_way_to_torch(dataset, tmp_path, right, wrong, cau
     assert model.record["kernel"] == "torch" and topic_purity(model) > 0.95
 
 
+@pytest.mark.slow
 def test_the_doctor_tries_each_part_and_names_what_is_wrong(card, tmp_path):
     command = "doctor", "--json", "--storage", tmp_path / "new", "--address", "127.0.0.1:9"
     done = run(*WORDGAUSS, *command, check=False)

@@ -17,6 +17,7 @@ from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.reference import TorchKernel
 from wordgauss.training.kernels.table import new_table
 
+pytestmark = pytest.mark.slow
 WORDS = 40
 # energy, layout, negatives
 CASES = [

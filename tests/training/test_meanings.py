@@ -2,21 +2,20 @@
 
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support import ROOT, TOPICS, part, topic_lines
+from support import ROOT, TOPICS, finishing_steps, part, topic_lines
 
 import wordgauss
 from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
 from wordgauss.formats.dataset import Dataset
 from wordgauss.pipeline import prepare
 from wordgauss.training import train
-from wordgauss.training.finishing.contexts import read_contexts
-from wordgauss.training.finishing.patterns import PATTERNS, count_patterns
+from wordgauss.training.finishing import contexts
+from wordgauss.training.finishing.hearst import PATTERNS, matches, spelled_in
 
 LOCAL = Runtime(engine="local", threads=1, device="cpu")
 KINDS = dict(zip(TOPICS, ["water", "asset", "art", "crop", "game", "element"], strict=True))
@@ -65,16 +64,18 @@ def topics_of(model, word):
     return [sense.neighbors[0][0][:5] for sense in model.senses(word)]
 
 
-def test_gains_and_context_sums_match_the_dense_table(dataset):
+def test_gains_and_context_sums_match_the_dense_table(dataset, tmp_path):
     table, counts = part(dataset, "cooccurrence"), np.zeros((73, 73))
     counts[table["word"], table["context"]] = table["weight"]
     directions, totals = (
-        np.random.default_rng(0).normal(size=(73, 5)).astype(np.float32),
+        np.random.default_rng(0).normal(size=(73, 3)).astype(np.float32),
         counts.sum(1),
     )
     information = np.log(np.where(counts, counts * totals.sum() / np.outer(totals, totals), 1))
-    with ThreadPoolExecutor(2) as pool:
-        gains, sums = read_contexts(Dataset.open(dataset), directions, pool)
+    steps = finishing_steps(Dataset.open(dataset), tmp_path, dim=3)
+    steps.job.write("directions", 0, [("centred", directions)])
+    contexts.run(steps)
+    gains, [sums] = contexts.information_gains(steps.job), steps.job.joined("contexts", "sums")
     expected = ((counts * information).sum(1) - 1.25 * (counts > 0).sum(1)) / totals
     np.testing.assert_allclose(gains, expected, rtol=1e-4)
     np.testing.assert_allclose(
@@ -100,10 +101,10 @@ def test_patterns_match_a_count_by_hand_and_stay_within_lines(tmp_path):
                     for right, other in zip(line[at + size :], after, strict=False):
                         pair = names.index(left), names.index(right)
                         expected[pair if is_kind_first else pair[::-1]] += weight * other
-    with ThreadPoolExecutor(2) as pool:
-        np.testing.assert_allclose(
-            count_patterns(dataset, pa.array(names), pool).toarray(), expected
-        )
+    [tokens], found = dataset.tables("tokens"), np.zeros(81)
+    for keys, weights in matches(tokens, spelled_in(pa.array(names)), 9):
+        np.add.at(found, keys, weights)
+    np.testing.assert_allclose(found.reshape(9, 9), expected)
 
 
 def test_broader_gives_the_kind_even_of_a_word_never_listed(model):
@@ -158,6 +159,7 @@ def test_a_sentence_picks_a_sense_and_an_empty_one_gives_the_weights(model):
     assert model.sense_probabilities("rivera", "moneya rivera") == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tags.parquet", "tags.jsonl"])
 def test_a_file_is_tagged_as_its_sentences_would_be(model, folder, cli, refusal, tmp_path, name):
     text = ["riverk Bank riverl", "", "no such word", "zzz moneyk moneyl bank"]
@@ -182,6 +184,7 @@ def test_a_file_is_tagged_as_its_sentences_would_be(model, folder, cli, refusal,
     assert "--overwrite" in refusal(*command, out) and out.read_text() == "notes"
 
 
+@pytest.mark.slow
 def test_l2_mixtures_find_both_senses(folder, tmp_path):
     settings = TrainSettings(
         model="word2gm", energy="l2", dim=17, epochs=5, separate_contexts=True, refine=True
@@ -192,6 +195,7 @@ def test_l2_mixtures_find_both_senses(folder, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_imported_vectors_gain_breadth_and_senses(model, folder, tmp_path):
     vectors = zip([*model, "absent"], [*model.vectors, np.ones(17)], strict=True)
     (tmp_path / "v.txt").write_text("".join(f"{w} {' '.join(map(str, v))}\n" for w, v in vectors))
@@ -202,6 +206,7 @@ def test_imported_vectors_gain_breadth_and_senses(model, folder, tmp_path):
     np.testing.assert_allclose(new.get_vector("absent", norm=True), 17**-0.5, rtol=1e-4)
 
 
+@pytest.mark.slow
 def test_going_on_keeps_senses_kinds_and_absent_words(model, folder):
     more = [*topic_lines(200, topics=["music", "ocean"]), *["bank musica"] * 40]
     new = wordgauss.fit(more, init_from=folder / "model", subsample=0, threads=1)
@@ -232,6 +237,7 @@ def test_a_released_folder_is_up_to_date_unless_a_new_step_is_asked_for(cli, ref
     assert "made differently" in refusal(*command, "--epochs", 5, "--subwords")
 
 
+@pytest.mark.slow
 def test_three_senses_are_found_and_a_spare_component_copies_one():
     homes = {"river": ["bank", "crane"], "money": ["bank"], "music": ["bank"], "metal": ["crane"]}
     random, text = np.random.default_rng(0), []
@@ -248,6 +254,7 @@ def test_three_senses_are_found_and_a_spare_component_copies_one():
     np.testing.assert_array_equal(means[2], means[0])
 
 
+@pytest.mark.slow
 def test_uses_that_differ_only_in_grammar_are_senses():
     random = np.random.default_rng(0)
     nouns, verbs = ([f"{kind}{n}" for n in "abcdefghijkl"] for kind in ("noun", "verb"))
@@ -265,6 +272,7 @@ def test_uses_that_differ_only_in_grammar_are_senses():
     assert all(len(model.senses(verb)) == 1 for verb in verbs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", [["a"] * 40 + ["b c"] * 5, ["a a a a b"] * 9, ["a b"] * 50])
 def test_a_corpus_with_next_to_nothing_to_sort_gives_one_sense(text):
     model = wordgauss.fit(text, model="word2gm", dim=17, subsample=0, threads=1)

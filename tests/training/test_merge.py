@@ -17,6 +17,8 @@ from wordgauss.training.models import MODELS, resolve
 from wordgauss.training.models.gaussian.merge import Merger, Schedule, share_of_change
 from wordgauss.training.plan import Worker
 
+pytestmark = pytest.mark.slow
+
 
 def test_small_moves_add_up_and_arrivals_are_averaged():
     def share(added, touches, pull):

@@ -12,6 +12,8 @@ from wordgauss.query.language import Predictions
 from wordgauss.training import train
 from wordgauss.training.models.nnlm.network import Candidates, Network
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["full", "sampled"])
 def model(request, dataset, tmp_path_factory):

@@ -20,6 +20,7 @@ from wordgauss.training.models.nnlm import batches, groups
 from wordgauss.training.models.nnlm.learner import LanguageLearner
 from wordgauss.training.plan import Worker
 
+pytestmark = pytest.mark.slow
 CPU = torch.device("cpu")
 SETTINGS = TrainSettings(model="nnlm", dim=8, hidden=16, epochs=2, softmax="sampled", batch_size=50)
 
@@ -95,7 +96,6 @@ def work(dataset, rank=0, peers=1):
     return {"read": read, "sent": sent, "loss": loss, "weights": weights}
 
 
-@pytest.mark.slow
 def test_workers_share_the_reading_and_send_only_the_rows_in_use(start, tmp_path, monkeypatch):
     from wordgauss.pipeline import corpus, prepare
 

@@ -2,12 +2,14 @@
 
 import os
 import re
+import shutil
 import signal
 import sys
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
+import psutil
 import pytest
 import torch
 from support import topic_lines, topic_purity, wait_for
@@ -29,6 +31,7 @@ from wordgauss.training.models import resolve
 from wordgauss.training.models.nnlm import learner as nnlm
 from wordgauss.training.plan import Plan
 
+pytestmark = pytest.mark.slow
 TWO = Runtime(workers=2, threads=1, device="cpu")
 ALONE = Runtime(engine="local", threads=1, device="cpu")
 
@@ -63,6 +66,36 @@ def test_a_killed_worker_is_replaced_and_the_bits_are_an_unbroken_runs(dataset, 
     assert "a worker was lost" in capsys.readouterr().err
     assert broken.to_arrow().equals(whole.to_arrow())
     assert broken.record["losses"] == whole.record["losses"]
+
+
+def test_finishing_on_ray_survives_a_killed_task_and_gives_the_model_that_threads_do(
+    dataset, tmp_path, capsys
+):
+    settings, out = TrainSettings(model="word2gm", dim=17, epochs=2), tmp_path / "ray"
+    whole, killed = train(dataset, tmp_path / "whole", settings, ALONE), []
+    shutil.copytree(tmp_path / "whole" / "trained", out / "trained")
+    capsys.readouterr()
+
+    def kill_a_task():
+        wait_for((out / "_finishing" / "means").exists)
+        while not killed and not (out / "model.json").exists():
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    if "ray::finishing" in " ".join(process.cmdline()) and not killed:
+                        killed.append(process.kill())
+
+    threading.Thread(target=kill_a_task, daemon=True).start()
+    assert train(dataset, out, settings, TWO).to_arrow().equals(whole.to_arrow())
+    assert killed and "training word2gm" not in capsys.readouterr().err
+
+
+def test_a_cluster_with_no_node_large_enough_to_finish_is_refused_first(
+    dataset, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(engine, "_memory_of", lambda node: 2**20)
+    with pytest.raises(WordgaussError, match="the steps after training need"):
+        train(dataset, tmp_path, TrainSettings(dim=13), TWO)
+    assert "worker started" not in "".join(log.read_text() for log in tmp_path.glob("*.log"))
 
 
 def test_nnlm_on_two_workers_has_one_workers_losses(dataset, tmp_path):

@@ -5,10 +5,16 @@ import signal
 from dataclasses import replace
 
 import pytest
+from support import wait_for
 
 from wordgauss import Runtime, TrainSettings, WordgaussError
+from wordgauss.formats.dataset import Dataset
 from wordgauss.training import checkpoint, train
+from wordgauss.training.defaults import resolved
+from wordgauss.training.models.gaussian.learner import DistributionLearner
+from wordgauss.training.recipe import recipe_for
 
+pytestmark = pytest.mark.slow
 EVERY_ROUND = Runtime(engine="local", threads=1, device="cpu", checkpoint_seconds=0)
 GAUSS = TrainSettings(dim=13, epochs=2)
 NNLM = TrainSettings(model="nnlm", dim=8, hidden=16, epochs=2, softmax="sampled", batch_size=64)
@@ -96,3 +102,45 @@ def test_a_kill_that_empties_the_pointer_loses_no_checkpoint(
         (tmp_path / name).write_bytes(b"")
     train(dataset, tmp_path, GAUSS, replace(EVERY_ROUND, checkpoint_seconds=300))
     assert "resuming" in capsys.readouterr().err
+
+
+def test_training_goes_on_while_a_checkpoint_is_written(dataset, tmp_path, monkeypatch):
+    save, train_round, rounds, saved = checkpoint.save, DistributionLearner.train_round, [], []
+
+    def counted(learner):
+        rounds.append(None)
+        return train_round(learner)
+
+    def slowly(out, recipe, state):
+        table = state.arrays["table"].copy()
+        wait_for(lambda: len(rounds) == 200, 20)  # the run's last
+        saved.append((table == state.arrays["table"]).all())
+        save(out, recipe, state)
+
+    monkeypatch.setattr(DistributionLearner, "train_round", counted)
+    monkeypatch.setattr(checkpoint, "save", slowly)
+    train(dataset, tmp_path, GAUSS, replace(EVERY_ROUND, checkpoint_seconds=1e-9))
+    assert saved == [True]
+
+
+def test_a_checkpoint_resumes_under_other_finishing_options(dataset, interrupted, tmp_path, capsys):
+    interrupted(tmp_path, GAUSS, 2)
+    model = train(
+        dataset,
+        tmp_path,
+        replace(GAUSS, subwords=False),
+        replace(EVERY_ROUND, checkpoint_seconds=300),
+    )
+    assert "resuming from the checkpoint" in capsys.readouterr().err and not model.has_subwords
+
+
+def test_nnlms_batch_grows_with_the_workers_and_a_resumed_run_keeps_it(tmp_path):
+    def batch(tokens, workers, begun=None):
+        counts = {"tokens": tokens, "vocabulary": 9}
+        dataset = Dataset(tmp_path, {"id": "a", "settings": {}, "counts": counts})
+        settings = resolved(TrainSettings(model="nnlm"), dataset, workers, begun)
+        return settings.batch_size, recipe_for(dataset, settings.as_options())
+
+    assert [batch(17 * 10**6, 8)[0], batch(10**9, 1)[0], batch(10**9, 8)[0]] == [2048, 2048, 16384]
+    assert batch(10**9, 2, begun=batch(10**9, 8)[1])[0] == 16384
+    assert batch(10**9, 8, begun=batch(10**9, 1)[1])[0] == 2048

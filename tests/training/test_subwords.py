@@ -1,15 +1,17 @@
 """Means fitted to spelling, and distributions for unknown strings."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from support import ROOT
+from support import ROOT, finishing_steps
 
 import wordgauss
 from wordgauss import UnknownWordError, WordgaussError
+from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.model_files import embedding_table, write_model
+from wordgauss.formats.storage import Location
 from wordgauss.query.distributions import unit
 from wordgauss.spelling.affixes import Affixes
 from wordgauss.spelling.ngrams import Ngrams
@@ -67,15 +69,21 @@ def test_ngrams_match_a_count_by_hand():
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-def test_the_fit_is_the_posterior_mean():
+def test_the_fit_is_the_posterior_mean(tmp_path):
     words, random = (
         [stem + ending for stem in STEMS for ending in ENDINGS],
         np.random.default_rng(2),
     )
     noisy = np.repeat(random.normal(size=(96, 70)), 4, 0) + random.normal(size=(384, 70))
     directions, counts = unit(noisy).astype(np.float32), random.integers(1, 500, 384)
-    with ThreadPoolExecutor(2) as pool:
-        found, solution = subwords.fit_to_ngrams(pa.array(words), counts, directions, pool)
+    table = embedding_table(pa.table({"word": words, "count": counts}), {}, {})
+    write_model(Location.of(tmp_path / "trained"), {"embeddings.arrow": table}, {})
+    sizes = {"vocabulary": 384, "tokens": 0}
+    dataset = Dataset(Location.of(tmp_path), {"id": None, "settings": {}, "counts": sizes})
+    steps, found = finishing_steps(dataset, tmp_path, dim=70), directions.copy()
+    steps.job.write("directions", 0, [("centred", directions), ("counts", counts)])
+    subwords.run(steps)
+    solution = subwords.apply_fit(steps.job, found)
     prior = Ngrams(words).likeness(words).toarray() + 0.3 * np.eye(384)
     expected = np.linalg.solve(prior + np.diag(0.3 + 25 / counts), directions)
     np.testing.assert_allclose(solution, expected, atol=3e-3)

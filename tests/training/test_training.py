@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +14,15 @@ from support import ROOT, part, topic_lines, topic_purity
 import wordgauss
 from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
 from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.storage import Location
 from wordgauss.pipeline import prepare
 from wordgauss.training import capacity, train
+from wordgauss.training.job import plan_for
 from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.table import density_of, set_density
 from wordgauss.training.models.lsa import factorise as lsa
 
+pytestmark = pytest.mark.slow
 LOCAL = Runtime(engine="local", threads=1, device="cpu")
 
 
@@ -205,9 +209,20 @@ def test_a_table_larger_than_memory_is_refused(dataset, tmp_path, monkeypatch):
         trained(dataset, tmp_path, dim=2048)
 
 
+def test_a_gpu_is_judged_by_what_is_free_on_it(dataset, tmp_path, monkeypatch):
+    plan = plan_for(Dataset.open(dataset), Location.of(tmp_path), TrainSettings(), LOCAL)
+    table = 73 * 64 * 4
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (table, 2**36))
+    capacity.check_training(plan, 1, torch.device("cuda:0"))
+    with pytest.raises(WordgaussError, match="GPU memory"):  # merging needs a second table
+        capacity.check_training(
+            replace(plan, runtime=Runtime(workers=2)), 1, torch.device("cuda:0")
+        )
+
+
 def test_steps_after_training_that_would_not_fit_are_refused_first(dataset, tmp_path, monkeypatch):
-    four_tables = 4 * len(Dataset.open(dataset).vocabulary()) * 16 * 4
-    monkeypatch.setattr(capacity, "memory_bytes", lambda: four_tables)
+    decoded_samples = 48 * Dataset.open(dataset).counts["records"]
+    monkeypatch.setattr(capacity, "memory_bytes", lambda: decoded_samples + 2**15)
     with pytest.raises(WordgaussError, match="skip them with --breadth learned --no-subwords"):
         trained(dataset, tmp_path, dim=13)
     assert not (tmp_path / "checkpoints").exists()

@@ -12,4 +12,4 @@ class Needs(NamedTuple):
 
 
 def finishing_bytes(plan: Plan, threads: int) -> Needs:
-    return Needs(0, 0)
+    return Needs(1, 1)

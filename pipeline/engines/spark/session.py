@@ -21,7 +21,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 
-import wordgauss.pipeline
+import wordgauss
 from wordgauss.errors import WordgaussError
 from wordgauss.pipeline.engines.spark.java import java_variables
 from wordgauss.system.environment import core_count, variables
@@ -29,6 +29,10 @@ from wordgauss.system.numpy_sorting import fast_sorting
 from wordgauss.system.scratch import SPARK, scratch_folder
 
 _SHIPPED = "wordgauss-executor.zip"
+_PACKAGES = {  # in a checkout, they lie side by side
+    "wordgauss": Path(wordgauss.__file__).parent,
+    "wordgauss/pipeline": Path(__file__).parents[2],
+}
 
 
 def _is_local(master: str) -> bool:
@@ -79,12 +83,11 @@ def ship_code(context: SparkContext) -> None:
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     archive = Path(folder, _SHIPPED)
     with zipfile.ZipFile(archive, "w") as bundle:
-        for package in (wordgauss, wordgauss.pipeline):  # in a checkout, they lie side by side
-            base = Path(str(package.__file__)).parent
+        for package, base in _PACKAGES.items():
             for source in base.rglob("*.py"):
                 inside = source.relative_to(base)
                 if inside.parts[0] not in ("pipeline", "training"):
-                    bundle.write(source, Path(*package.__name__.split("."), inside))
+                    bundle.write(source, Path(package, inside))
     context.addPyFile(str(archive))
 
 

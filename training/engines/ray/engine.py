@@ -108,7 +108,9 @@ class RayEngine:
         size = min(threads, at_once or 1, -(-len(tasks) // workers))
         waiting = deque(tasks[at : at + size] for at in range(0, len(tasks), size))
         placement = Placement(workers, threads, False, self._too_small(at_once is None))
-        remote = self._remote.options(num_cpus=threads, label_selector=placement.labels or None)
+        remote = self._remote.options(
+            name="finishing", num_cpus=threads, label_selector=placement.labels or None
+        )
         running, done, patience = Counter[ray.ObjectRef](), 0, patience_for(self._plan)
         had_room = polled = time.monotonic()
         self._has_room(placement.avoided)
