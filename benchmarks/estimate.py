@@ -1,8 +1,10 @@
-"""Work out a run on many GPUs from the real merge schedule and costs that are measured here."""
+"""Work out a run on 100 billion words, from the real plans and costs that are measured here."""
 
 import time
 from collections.abc import Callable
 
+import finishing
+import shuffles
 import torch
 from harness import Bench, header, row
 
@@ -58,3 +60,28 @@ def many_gpus(bench: Bench) -> None:
         shares = [f"{training / (busy + sent / bus):.0%}" for bus in BUS_BYTES_PER_SECOND.values()]
         merges = epochs * rounds * steps, epochs * rounds
         row(gpus, *merges, round(reduced / 1e9), round(training), *shares)
+
+
+def _finishing(bench: Bench) -> tuple[dict[str, float], float]:
+    """CPU seconds by step, and those of one process alone.
+
+    A step that reads the text or its pairs is scaled by the tokens, which overstates the pairs.
+    All others are scaled from two million words to the vocabulary.
+    """
+    run = finishing.two_million_words(bench)
+    (shared, alone), counts = finishing.measured_steps(run), Dataset.open(run).counts
+    by_words, by_tokens = VOCABULARY / counts["vocabulary"], CORPUS_WORDS / counts["tokens"]
+    scaled = {step: s * (by_words if step == "fit" else by_tokens) for step, s in shared.items()}
+    return scaled, alone * by_words
+
+
+def whole_job(bench: Bench) -> None:
+    many_gpus(bench)
+    print()
+    shuffles.report(bench, CORPUS_WORDS, VOCABULARY)
+    shared, alone = _finishing(bench)
+    print()
+    header("finishing's step", "CPU hours")
+    for step, seconds in shared.items():
+        row(step, f"{seconds / 3600:.2f}")
+    print(f"\nfinishing in one process: {alone:.0f} s")

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,10 +37,12 @@ def copy_bandwidth(device: torch.device) -> float:
 
 
 def words_per_second(learner: Learner, plan: Plan, limit: float) -> float:
-    learner.train_round()  # warm up
+    float(learner.train_round()[0])  # warm up
     started, before = time.perf_counter(), learner.fraction
+    loss: Any = 0.0
     while learner.epoch < plan.settings.epochs and time.perf_counter() - started < limit:
-        learner.train_round()
+        loss, _ = learner.train_round()
+    float(loss)  # a GPU is done only when its loss can be read
     words = (learner.fraction - before) * plan.settings.epochs * plan.dataset.counts["tokens"]
     return words / (time.perf_counter() - started)
 
@@ -70,7 +73,7 @@ def measure(
     traffic = speed * rows * 2 * 4 * plan.settings.objective.layout.width
     line += f", {traffic / copy_bandwidth(device):.0%} of a copy's bandwidth at most"
     scores = [wordgauss.evaluate(trained, file)["spearman"] for file in lists]
-    return line + (f", mean score {np.mean(scores):.1f}" if scores else "")
+    return line + (f", mean score as trained {np.mean(scores):.1f}" if scores else "")
 
 
 def main() -> None:

@@ -69,6 +69,16 @@ def _steps(file: Path, expected: list[str]) -> None:
     groups = pq.ParquetFile(exported)
     last = groups.read_row_group(groups.num_row_groups - 1)["means"][-1].as_py()
     assert last == _means(WORDS - BLOCK)[-1:].tolist()
+    exported.unlink()
+    file.unlink()
+    del model, groups
+    with _step("train from it, as --init-from"):
+        text = [[ASKED, "new", f"word{n % 7}"] for n in range(3000)]
+        plain = {"breadth": "learned", "subwords": False, "device": "cpu"}
+        model = wordgauss.fit(text, init_from=folder, out=file.with_name("next"), **plain)
+    assert len(model) == WORDS + 1
+    before, after = _means(WORDS - BLOCK)[-2], model[f"word{WORDS - 2}"]
+    assert np.allclose(after / np.linalg.norm(after), before / np.linalg.norm(before), atol=1e-6)
 
 
 def save_load_and_ask(bench: Bench) -> None:

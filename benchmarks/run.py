@@ -61,7 +61,7 @@ SUITES = {
     "hosts": hosts.apart,
     "scaling": workers.speed,
     "long-scaling": lambda bench: workers.speed(bench, epochs=40, runs=1),
-    "estimate": estimate.many_gpus,
+    "estimate": estimate.whole_job,
     "kills": recovery.random_kills,
     "finishing-kills": finishing.random_kills,
     "finishing-workers": finishing.two_workers,

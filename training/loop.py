@@ -21,6 +21,7 @@ from wordgauss.training.plan import Learner, Plan, State, Worker
 from wordgauss.training.recipe import as_trained
 from wordgauss.version import __version__
 
+# Fresh figures against the time that they take from training. Not tuned.
 SECONDS_BETWEEN_UPDATES = 0.25
 SECONDS_BETWEEN_REPORTS = 30
 

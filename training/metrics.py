@@ -8,7 +8,7 @@ from wordgauss.formats.model_files import METRICS, TENSORBOARD
 from wordgauss.formats.storage import Location
 from wordgauss.training.tensorboard_events import event
 
-_SECONDS_BETWEEN_WRITES = 10
+_SECONDS_BETWEEN_WRITES = 10  # fresh figures against requests to a store; not tuned
 _SHOWN = ("loss", "words_per_second")
 _POINTS = 1000  # in a run, at most: object stores cannot append, so the file is rewritten
 

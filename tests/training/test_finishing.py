@@ -104,11 +104,14 @@ def test_cutting_the_work_finely_changes_only_rounding(whole, unfinished, monkey
     monkeypatch.setattr(occurrences, "BUCKET_OCCURRENCES", 3000)
     monkeypatch.setattr(hearst, "_BUCKET_TOKENS", 9000)
     found, expected = train(whole / "dataset", unfinished, SETTINGS, ALONE), wordgauss.load(whole)
-    for own, other in zip(
-        found.distributions.density(slice(None)),
-        expected.distributions.density(slice(None)),
-        strict=True,
-    ):
+
+    def by_weight(model):
+        """Two starts of EM can find one split, with its groups in either order."""
+        density = model.distributions.density(slice(None))
+        order = np.arange(len(model))[:, None], np.argsort(-density.weights, kind="stable")
+        return [part[order] for part in density]
+
+    for own, other in zip(by_weight(found), by_weight(expected), strict=True):
         np.testing.assert_allclose(own, other, atol=2e-3)
     assert len(found.senses("bank")) == 2
     assert found.sense_probabilities("bank", "moneyb bank") == pytest.approx(

@@ -8,6 +8,7 @@ from scipy.stats import spearmanr
 from wordgauss.query.distributions import unit
 from wordgauss.query.model import Model
 
+# Sizes of the report, not tuned: more words steady its figures, and take more time.
 FREQUENT_WORDS = 5000
 PROBE_WORDS, NEIGHBORS = 200, 10
 COLLAPSED_COSINE = 0.9  # components this alike are one sense

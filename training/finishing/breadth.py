@@ -18,6 +18,7 @@ GAIN_SLOPE = 0.5  # the change in log variance for one nat of information gain
 ODDS_SLOPE = 0.2  # and for one in the log odds that the word is named as a hypernym
 TOTAL_VARIANCE = 0.1  # of a typical word, over all dimensions, as a share of its squared length
 TYPICAL_VARIANCE = UNIT_OVERLAP_VARIANCE  # so that no energy overflows
+_WIDEST_EXCESS = 10  # nats, for the same reason: a word with next to no contexts has any gain
 
 
 def mean_length(dim: int) -> float:
@@ -26,6 +27,7 @@ def mean_length(dim: int) -> float:
 
 def breadths(gains: np.ndarray, hyponyms: csr_array, singulars: np.ndarray) -> np.ndarray:
     is_seen = ~np.isnan(gains)
-    excess = np.where(is_seen, gains - np.median(gains[is_seen]), 0).clip(-10, 10)
+    excess = np.where(is_seen, gains - np.median(gains[is_seen]), 0)
+    excess = excess.clip(-_WIDEST_EXCESS, _WIDEST_EXCESS)
     odds = np.log((1 + hyponyms.sum(1)) / (1 + hyponyms.sum(0)))[singulars]
     return TYPICAL_VARIANCE * np.exp(ODDS_SLOPE * odds - GAIN_SLOPE * excess)

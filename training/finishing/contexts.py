@@ -1,7 +1,7 @@
 """What the co-occurrence table says about each word, beyond what sampling it taught.
 
 A word's information gain is KL(its contexts ‖ all contexts). The sum of its contexts' directions,
-weighted by shifted positive PMI (Levy and Goldberg 2014), is a second estimate of its own. As in
+weighted by positive PMI (PPMI), is a second estimate of its own. As in
 à la carte embedding (Khodak et al. 2018), a linear regression carries it back among the words.
 """
 
@@ -13,16 +13,16 @@ from scipy.sparse import csr_array
 
 from wordgauss.formats.dataset import Shard, read_shard
 from wordgauss.query.distributions import unit
-from wordgauss.training.finishing.directions import centre_of, corrects_axes, normalise
+from wordgauss.training.finishing.directions import corrects_axes, normalise
 from wordgauss.training.finishing.job import Arrays, Job, blocks
 from wordgauss.training.finishing.steps import Steps, grouped
 
 # The Miller-Madow correction, whose own factor is 1/2: a gain comes out too high by this times
 # distinct contexts / all contexts. More makes rare words broader. Tuned on half of Baroni's pairs.
 SAMPLE_BIAS = 1.25
-# These two were tuned on Wikipedia's similarity lists and analogies.
-PMI_SHIFT = 0.7  # nats; a higher one drops more noise, and more of a rare word's few contexts
-CONTEXT_WEIGHT = 1.3  # beside the trained direction's 1; more helps analogies, and blurs likeness
+# Beside the trained direction's 1. More helps analogies, and blurs likeness. Tuned on Wikipedia's
+# similarity lists and analogies.
+CONTEXT_WEIGHT = 1.3
 _CHUNK_PAIRS = 2**19  # temporary memory against the number of calls
 
 
@@ -41,12 +41,13 @@ def _totals(job: Job, shards: Sequence[Shard]) -> Arrays:
     )
 
 
-def _all_totals(job: Job) -> np.ndarray:
-    return np.bincount(*job.joined("totals", "rows", "totals"), job.words)
+def _by_word(job: Job, step: str, name: str) -> np.ndarray:
+    rows, values = job.joined(step, "rows", name)
+    return np.bincount(rows, values, job.words)
 
 
 def _scales_and_directions(job: Job) -> tuple[np.ndarray, np.ndarray]:
-    totals, none = _all_totals(job), np.empty((job.words, 0), np.float32)
+    totals, none = _by_word(job, "totals", "totals"), np.empty((job.words, 0), np.float32)
     scales = (np.sqrt(totals.sum()) / totals.clip(1e-9)).astype(np.float32)
     return scales, job.read("directions", "centred")[0] if corrects_axes(job) else none
 
@@ -62,7 +63,7 @@ def _gains_and_sums(job: Job, shard: Shard) -> Iterator[tuple[np.ndarray, ...]]:
         weights = all_weights[first:end].astype(np.float32)
         pmi = np.log(weights * scales[contexts] * np.repeat(scales[rows], np.diff(bounds)))
         gains = np.add.reduceat(weights * pmi, starts) - SAMPLE_BIAS * np.diff(bounds)
-        association = (pmi - PMI_SHIFT).clip(0) * np.sqrt(weights)
+        association = pmi.clip(0) * np.sqrt(weights)
         yield (
             rows,
             gains,
@@ -80,10 +81,7 @@ def _contexts(job: Job, shards: Sequence[Shard]) -> Arrays:
 
 def information_gains(job: Job) -> np.ndarray:
     """Of the dataset's words; NaN for one that has no contexts."""
-    totals, gains = (
-        _all_totals(job),
-        np.bincount(*job.joined("contexts", "rows", "gains"), job.words),
-    )
+    totals, gains = _by_word(job, "totals", "totals"), _by_word(job, "contexts", "gains")
     return gains / np.where(totals > 0, totals, np.nan)
 
 
@@ -91,14 +89,12 @@ def _blend(job: Job) -> Arrays:
     seen = np.zeros((job.words, job.settings.dim), np.float32)
     for rows, sums in job.each("contexts", "rows", "sums"):
         seen[rows] = sums
-    has_contexts = normalise(seen) > 0
-    np.subtract(seen, centre_of(seen), out=seen, where=has_contexts)
+    normalise(seen)
     [centred] = job.read("directions", "centred")
     ridge = 1e-3 * np.eye(seen.shape[1], dtype=np.float32)
     slopes = np.linalg.solve(seen.T @ seen + ridge, seen.T @ centred)
     for block in blocks(*seen.shape):
         centred[block] = unit(centred[block] + CONTEXT_WEIGHT * unit(seen[block] @ slopes))
-    centred -= centre_of(centred)
     return [("centred", centred)]
 
 

@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from wordgauss.formats.dataset import NO_WORD, Shard, flat_ids, read_shard
-from wordgauss.query.cues import are_function_words
 from wordgauss.query.distributions import paired_cosines
 from wordgauss.spelling.plurals import singulars
 from wordgauss.training.finishing.job import Arrays, Job
@@ -26,7 +25,7 @@ class Pattern(NamedTuple):
     is_hypernym_first: bool
 
 
-# The weights and the three constants below were tuned on Wikipedia and half of Baroni's pairs.
+# The weights and the two constants below were tuned on Wikipedia and half of Baroni's pairs.
 # Each trades pairs that are missed against pairs that are accidents of a sentence.
 _LIST = (1, 0.8, 0.6, 0.4)
 PATTERNS = (
@@ -44,9 +43,8 @@ PATTERNS = (
 )
 SURE_COSINE = 0.55  # a less related pair counts for less
 SINGULAR_HYPERNYM = 0.4  # a word that is no plural is often an adjective before the hypernym
-LEAST_WEIGHT = 0.02
 # A model keeps the heaviest pairs: so many a word, or this many if that is more. So it does not
-# grow with the corpus. Wikipedia's 17 million words have two a word.
+# grow with the corpus. Wikipedia's 17 million words have four a word.
 PAIRS_PER_WORD, LEAST_ROOM = 4, 2**22
 _BUCKET_TOKENS = 2**26  # whose pairs one task sums: its memory against the number of pieces
 
@@ -98,16 +96,10 @@ def _summed(keys: np.ndarray, weights: np.ndarray) -> Pairs:
     return distinct, np.bincount(places, weights, len(distinct))
 
 
-def _function_words(job: Job) -> np.ndarray:
-    return are_function_words(job.read("directions", "counts")[0])
-
-
 def _count(spelled: Spelled, buckets: int, job: Job, shards: Sequence[Shard]) -> Arrays:
-    is_function_word, found = job.held(_function_words), [(np.arange(0), np.empty(0))]
+    found = [(np.arange(0), np.empty(0))]
     for shard in shards if spelled else ():
-        for keys, weights in matches(read_shard(job.dataset, shard), spelled, job.words):
-            kept = ~is_function_word[np.stack(np.divmod(keys, job.words))].any(0)
-            found.append((keys[kept], weights[kept]))
+        found += matches(read_shard(job.dataset, shard), spelled, job.words)
     keys, weights = _summed(*map(np.concatenate, zip(*found, strict=True)))
     homes = (keys // job.words + keys % job.words) % buckets
     for bucket in range(buckets):
@@ -135,7 +127,7 @@ def _discount(room: int, job: Job, bucket: int) -> Arrays:
     )
     weights *= np.where(singular[hypernyms] == hypernyms, SINGULAR_HYPERNYM, 1)
     pairs = singular[np.stack([hypernyms, hyponyms], 1)].astype(np.int32)
-    kept = np.flatnonzero((pairs[:, 0] != pairs[:, 1]) & (weights > LEAST_WEIGHT))
+    kept = np.flatnonzero((pairs[:, 0] != pairs[:, 1]) & (weights > 0))
     kept = kept[np.argsort(-weights[kept], kind="stable")[:room]]
     return {"pairs": pairs[kept], "weights": weights[kept].astype(np.float32)}.items()
 

@@ -1,15 +1,70 @@
+"""How much a process's resident memory rises in finishing: the most that any one step holds.
+
+The bytes for a letter, a pair and a token were measured; `finishing-memory` checks the whole.
+"""
+
 from typing import NamedTuple
 
+import pyarrow.compute as pc
+
+from wordgauss.formats.model_files import EMBEDDINGS
+from wordgauss.formats.storage import Location
+from wordgauss.spelling.ngrams import hash_bits
+from wordgauss.training.finishing.occurrences import MOST_OF_A_WORD
+from wordgauss.training.finishing.senses import BLOCK_WORDS
+from wordgauss.training.finishing.steps import AT_ONCE
+from wordgauss.training.finishing.subwords import dimension_blocks
+from wordgauss.training.models.gaussian.defaults import GaussianSettings
+from wordgauss.training.models.gaussian.warm_start import vectors_in
 from wordgauss.training.plan import Plan
+
+_LIBRARIES = 220 * 10**6  # and blocks of temporary values, and what the allocator keeps
+_WORD, _LETTER, _SHARED_LETTER, _HASH, _PAIR, _TOKEN = 150, 36, 24, 17, 36, 40
 
 
 class Needs(NamedTuple):
-    alone: int
-    shared: int
+    alone: int  # for a step that one process does
+    shared: int  # for each process's tasks
 
     def on_machine(self, workers: int) -> int:
         return max(self.alone, workers * self.shared)
 
 
+def _earlier_words(settings: GaussianSettings) -> int:
+    """At most. A model's table is not opened, since that would fetch a remote one."""
+    if not settings.init_from:
+        return 0
+    start = Location.of(settings.init_from)
+    if not start.is_folder():
+        return len(vectors_in(start))
+    return (start / EMBEDDINGS).info().size // (4 * settings.dim * settings.components)
+
+
 def finishing_bytes(plan: Plan, threads: int) -> Needs:
-    return Needs(1, 1)
+    settings, dataset = plan.settings, plan.dataset
+    if not isinstance(settings, GaussianSettings):
+        return Needs(0, 0)
+    if not (settings.is_finished or settings.init_from):
+        return Needs(0, 0)
+    dim, words, tasks = settings.dim, plan.words + _earlier_words(settings), min(threads, AT_ONCE)
+    covariance = {"spherical": 1, "diagonal": dim, "full": dim * dim}[settings.covariance]
+    vectors = 4 * words * dim
+    tables = 1 + settings.separate_contexts
+    table = 4 * words * settings.components * (dim + covariance + 1) * tables
+    alone, shared = [2 * table + settings.is_finished * vectors + _WORD * words], [0]
+    if settings.subwords:
+        spelled = pc.sum(pc.utf8_length(dataset.vocabulary()["word"])).as_py()
+        letters = (spelled // plan.words + 3) * words  # with the marks at its ends
+        alone += [3 * vectors + _WORD * words]
+        alone += [_LETTER * letters + _HASH * 2 ** hash_bits(words) + _WORD * words]
+        columns, at_once = dimension_blocks(plan.words, dim)
+        block = -(-vectors // len(columns))
+        shared += [_SHARED_LETTER * letters + min(tasks, at_once) * 8 * block]
+    if settings.reads_text:
+        pairs = max(shard.rows for shard in dataset.shards("cooccurrence"))
+        tokens = dataset.counts["tokens"] // len(dataset.shards("tokens"))
+        shared += [vectors + tasks * max(_PAIR * pairs, _TOKEN * tokens)]
+    if settings.finds_senses:
+        features = 4 * BLOCK_WORDS * MOST_OF_A_WORD * (3 * dim + 100)
+        shared += [2 * vectors + tasks * 4 * features]
+    return Needs(_LIBRARIES + max(alone), _LIBRARIES + max(shared))

@@ -30,7 +30,7 @@ MOVE, MOST_MOVE = 0.82, 0.74
 # How much of what all words share a sense gives up, since several senses have several tries at
 # every cosine. With more, they would seldom be anyone's neighbours.
 COMMON_PART_REMOVED = 1.3
-_BLOCK_WORDS = 32  # padded to one length, and split together; a size, not tuned
+BLOCK_WORDS = 32  # padded to one length, and split together; a size, not tuned
 _COVARIANCE_OCCURRENCES = 60_000  # time against sampling error
 
 
@@ -90,8 +90,8 @@ def _split(job: Job, bucket: int) -> Arrays:
     components = unit(features.cues.vectors[words, None] + guesses)
     found = Senses(words, np.zeros_like(guesses), np.zeros(guesses.shape[:2]))
     ambiguity, sorted_out = np.zeros(len(words)), [np.empty((guesses.shape[1], 0), np.float32)]
-    for start in range(0, len(words), _BLOCK_WORDS):
-        some = slice(start, start + _BLOCK_WORDS)
+    for start in range(0, len(words), BLOCK_WORDS):
+        some = slice(start, start + BLOCK_WORDS)
         block = [sampled[word] for word in words[some]]
         lengths = np.array(list(map(len, block)))
         is_real = np.arange(lengths.max()) < lengths[:, None]
@@ -146,7 +146,7 @@ def _class_means(stride: int, job: Job, bucket: int) -> Arrays:
 def classifiers_found(job: Job) -> dict[int, np.ndarray]:
     """[K, 3 d + 1] for each word with several senses."""
     width = 3 * job.settings.dim
-    scatter, count, found = np.zeros((width, width)), 0, {}
+    scatter, count, found = np.zeros((width, width)), 0, dict[int, np.ndarray]()
     for own, more in job.each("classes", "scatter", "count"):
         scatter, count = scatter + own, count + more
     precision = np.linalg.inv(scatter / max(count, 1) + 0.05 / width * np.eye(width))

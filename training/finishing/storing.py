@@ -107,7 +107,7 @@ def _breadths(job: Job, trained: Trained, order: np.ndarray) -> tuple[np.ndarray
 
 def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], np.ndarray]:
     """The table, the further columns that are known so far, and the trained row of each word."""
-    settings, trained, added = job.settings, Trained(job, role), {}
+    settings, trained, added = job.settings, Trained(job, role), dict[str, pa.Array]()
     order, is_finished = _stored_order(trained), role == 0 and settings.is_finished
     is_informed = is_finished and settings.breadth == "information"
     senses = _Senses(job, trained) if is_finished and settings.finds_senses else None

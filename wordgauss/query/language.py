@@ -21,14 +21,14 @@ class Predictions:
         unknown, line_end = words, words + 1
         self._offsets = np.arange(1 - order, 0)
         padding = np.repeat(np.append(0, line_lengths.cumsum()), order - 1)
-        self._stream = np.insert(np.where(ids == NO_WORD, unknown, ids), padding, line_end)
+        self.stream = np.insert(np.where(ids == NO_WORD, unknown, ids), padding, line_end)
         sizes = line_lengths + 1
         padding_before = np.arange(len(sizes)) * (order - 2) + order - 1
         self.positions = np.arange(sizes.sum()) + np.repeat(padding_before, sizes)
 
     def at(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The histories, oldest word first, and the targets."""
-        return self._stream[positions[:, None] + self._offsets], self._stream[positions]
+        return self.stream[positions[:, None] + self._offsets], self.stream[positions]
 
 
 class LanguageModel:

@@ -22,6 +22,10 @@ _BLOCK_LETTERS = 2**18  # temporary memory against the number of calls
 Bags = tuple[np.ndarray, np.ndarray]  # some words' n-grams, and where each word's start
 
 
+def hash_bits(words: int) -> int:
+    return min((256 * words).bit_length(), _MOST_BITS)
+
+
 def _hashed(words: Sequence[str], bits: int) -> Bags:
     text = "".join(f"{_MARK}{word}{_MARK}" for word in words).encode("utf-32-le", "replace")
     letters = np.frombuffer(text, "<u4")
@@ -50,7 +54,7 @@ class Ngrams:
     """A vocabulary's n-grams. They are hashed, so that their number is bounded."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        self._bits = min((256 * len(words)).bit_length(), _MOST_BITS)
+        self._bits = hash_bits(len(words))
         self._blocks = _in_blocks(words, self._bits)
         is_seen = np.zeros(2**self._bits, bool)
         for grams, _ in self._blocks:

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from wordgauss.formats.storage import Location
 
-SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_LINES = 10  # in a log: fresh news against its length; not tuned
 _OWNS_STREAMS = ContextVar("owns_streams", default=False)
 _IS_TEMPORARY = ContextVar("is_temporary", default=False)
 

@@ -21,7 +21,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 
-import wordgauss
+from wordgauss import version
 from wordgauss.errors import WordgaussError
 from wordgauss.pipeline.engines.spark.java import java_variables
 from wordgauss.system.environment import core_count, variables
@@ -30,7 +30,7 @@ from wordgauss.system.scratch import SPARK, scratch_folder
 
 _SHIPPED = "wordgauss-executor.zip"
 _PACKAGES = {  # in a checkout, they lie side by side
-    "wordgauss": Path(wordgauss.__file__).parent,
+    "wordgauss": Path(version.__file__).parent,
     "wordgauss/pipeline": Path(__file__).parents[2],
 }
 

@@ -29,7 +29,7 @@ _QUIET = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # the end of a run waits for the next check
 }
 _OBJECT_STORE_BYTES = 2**27  # samples never pass through it
-_CONNECT_SECONDS = 20
+_CONNECT_SECONDS = 20  # a slow head against a quick word on a wrong address; not tuned
 _TOKEN = secrets.token_hex(32)
 
 

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import ray
 
@@ -21,7 +22,7 @@ from wordgauss.training.finishing.memory import Needs, finishing_bytes
 from wordgauss.training.loop import Metrics
 from wordgauss.training.plan import Plan
 
-_POLL_SECONDS = 1
+_POLL_SECONDS = 1  # news of a lost node against load on Ray's head; not tuned
 _IDLE_SECONDS = 10  # after which a process lets go of what it loaded; Ray may keep it for the job
 _releases: list[threading.Timer] = []
 
@@ -49,9 +50,8 @@ def _memory_of(node: Node) -> float:
 class RayEngine:
     def __init__(self, plan: Plan, reporter: Reporter) -> None:
         self._plan, self._reporter = plan, reporter
-        self._remote = ray.remote(max_retries=MAX_FAILURES, retry_exceptions=[OSError])(
-            lambda tasks: _run_together(tasks)  # so that Ray sends its name, not its globals
-        )
+        # The lambda makes Ray send the function's name, not its globals.
+        self._remote: Any = ray.remote(lambda tasks: _run_together(tasks))
         self._placement: Placement | None = None
         self._nodes: set[str] = set()
 
@@ -109,7 +109,11 @@ class RayEngine:
         waiting = deque(tasks[at : at + size] for at in range(0, len(tasks), size))
         placement = Placement(workers, threads, False, self._too_small(at_once is None))
         remote = self._remote.options(
-            name="finishing", num_cpus=threads, label_selector=placement.labels or None
+            name="finishing",
+            num_cpus=threads,
+            label_selector=placement.labels or None,
+            max_retries=MAX_FAILURES,
+            retry_exceptions=[OSError],
         )
         running, done, patience = Counter[ray.ObjectRef](), 0, patience_for(self._plan)
         had_room = polled = time.monotonic()

@@ -16,7 +16,7 @@ from wordgauss.training.checkpoint import CHECKPOINTS
 from wordgauss.training.engines.ray.placement import Placement, place
 from wordgauss.training.plan import Plan
 
-ANSWER_SECONDS = 120
+ANSWER_SECONDS = 120  # a node's cold start against a quick word on a stuck one; not tuned
 BUSY_SECONDS = 10  # what a finished run held takes a moment to come free
 _RESERVE_SECONDS = 2
 _NO_WORDGAUSS = "has no wordgauss; install it there with the ray extra"

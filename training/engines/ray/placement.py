@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import Runtime
 
-MAX_DEFAULT_THREADS = 16
+MAX_DEFAULT_THREADS = 16  # more threads collide more often on a worker's rows; not tuned
 
 
 class Placement(NamedTuple):

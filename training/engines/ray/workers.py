@@ -30,7 +30,7 @@ from wordgauss.training.plan import Plan, Worker
 
 MAX_FAILURES = 10  # enough for a long run on spot machines; not tuned
 START_SECONDS = 300  # for workers to start or be replaced, unless --wait-seconds is longer
-_SECONDS_BETWEEN_SIGNS = 2
+_SECONDS_BETWEEN_SIGNS = 2  # fresh news against load on Ray; not tuned
 
 
 def this_worker(placement: Placement) -> Worker:

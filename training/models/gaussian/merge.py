@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 STEP_RECORDS = 2**18  # of a lone worker
 MIN_STEPS = 200  # in a lone worker's run; the rate falls between steps
 ROUND_RECORDS, ROUND_RECORDS_PER_WORD = 2**23, 16  # the larger bounds the wait for a checkpoint
-BLOCK_FLOATS = 2**22
+BLOCK_FLOATS = 2**22  # temporary memory against the number of all-reduces; not tuned
 
 
 class Schedule(NamedTuple):

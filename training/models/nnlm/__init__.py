@@ -5,7 +5,12 @@ from wordgauss.training.models.definition import (
     Memory,
     ModelDefinition,
 )
-from wordgauss.training.models.nnlm.defaults import NetworkSettings, resolve, with_begun_batch
+from wordgauss.training.models.nnlm.defaults import (
+    MIXED_SHARDS,
+    NetworkSettings,
+    resolve,
+    with_begun_batch,
+)
 from wordgauss.training.plan import Learner, Plan, Worker
 
 
@@ -13,7 +18,10 @@ def _memory(plan: Plan[NetworkSettings]) -> Memory:
     settings = plan.settings
     hidden = settings.order * settings.dim * settings.hidden
     logits = settings.batch_size * plan.words * (settings.softmax == "full")
-    return Memory(12 * (plan.words * (settings.dim + settings.hidden) + hidden + logits))
+    counts, shards = plan.dataset.counts, len(plan.dataset.shards("tokens"))
+    # Two groups of shards, each a stream of 32 bits and its shuffled positions of 64.
+    mixed = 12 * (counts["tokens"] + counts["lines"]) * min(2 * MIXED_SHARDS, 2 * shards) // shards
+    return Memory(12 * (plan.words * (settings.dim + settings.hidden) + hidden + logits), 1, mixed)
 
 
 def _learner(plan: Plan[NetworkSettings], worker: Worker) -> Learner:

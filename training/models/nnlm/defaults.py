@@ -12,6 +12,7 @@ FULL_SOFTMAX_WORDS = 2000  # above it, the exact loss is not worth its time; not
 # A larger batch is faster, and leaves fewer steps. The rate was tuned on 17 million words of
 # Wikipedia with this one, so workers add to it only while an epoch keeps as many steps as there.
 WORKER_BATCH, TUNED_STEPS = 2048, 8192
+MIXED_SHARDS = 4  # shuffled together: more mix the text better, and take more memory; a guess
 
 
 @dataclass(frozen=True, kw_only=True)

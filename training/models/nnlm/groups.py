@@ -14,19 +14,14 @@ import torch
 from wordgauss.formats.dataset import Dataset, flat_ids, read_shard
 from wordgauss.query.language import Predictions
 from wordgauss.training.devices import uploaded
+from wordgauss.training.models.nnlm.defaults import MIXED_SHARDS
 
-MIXED_SHARDS = 4  # more mix the text better, and take more memory; a guess
 _SHARD_ORDER, _POSITION_ORDER = 0, 1  # streams of random numbers
 
 
 class Group(NamedTuple):
     stream: torch.Tensor  # int32: the classes of its lines, padded as `Predictions` pads them
     positions: torch.Tensor  # int64: the places in the stream to predict, shuffled
-
-
-class _Lines(Predictions):
-    def shuffled(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return self._stream.astype(np.int32, copy=False), random.permutation(self.positions)
 
 
 class Groups:
@@ -51,9 +46,8 @@ class Groups:
         ids = np.concatenate([ids for ids, _ in lines])
         lengths = np.concatenate([np.diff(offsets) for _, offsets in lines])
         random = np.random.default_rng([self._seed, _POSITION_ORDER, epoch, group])
-        return _Lines(ids, lengths, self._dataset.counts["vocabulary"], self._order).shuffled(
-            random
-        )
+        made = Predictions(ids, lengths, self._dataset.counts["vocabulary"], self._order)
+        return made.stream.astype(np.int32, copy=False), random.permutation(made.positions)
 
     def _request_own(self, first: int) -> None:
         """Start on the first group from `first` on that is this worker's to read."""
