@@ -23,7 +23,7 @@ from wordgauss.formats.dataset import Dataset, Shard
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline.corpus import find_corpus
 from wordgauss.pipeline.job import Source, build
-from wordgauss.pipeline.stages import STAGES, cooccurrence, counting, samples, vocab
+from wordgauss.pipeline.stages import STAGES, cooccurrence, counting, samples, subsampling, vocab
 from wordgauss.pipeline.stages.contract import Job, Relays
 from wordgauss.pipeline.stages.shards import write_scratch
 from wordgauss.pipeline.stages.shuffle import Dealt, Routes, shuffle
@@ -144,7 +144,9 @@ def estimate(bench: Bench, corpus_words: float, vocabulary: int) -> Estimate:
     record = dataset.shards("samples")[0]._asdict()
     parts = round(scale * len(dataset.shards("tokens")))
     tokens: Any = {"shards": [record] * parts, "lengths": [int(corpus_words / parts)] * parts}
-    chances, chances_seconds = _timed(cooccurrence.keep_chances, counts, settings.subsample)
+    chances, chances_seconds = _timed(
+        subsampling.keep_chances, counts, dataset.settings["subsample"]
+    )
     kept = counts * chances
     starts, planning = _timed(cooccurrence.bucket_starts, kept, settings.window)
     weight = scale * sum(pc.sum(t["weight"]).as_py() for t in dataset.tables("cooccurrence"))

@@ -41,6 +41,7 @@ class Spooled(NamedTuple):
 
     name: str
     file: Location
+    numbered_lines: int = 0  # it holds their whole numbers as text
 
 
 class Corpus(NamedTuple):
@@ -52,7 +53,7 @@ class Corpus(NamedTuple):
     def fingerprint(self) -> dict[str, list[int | None]]:
         """A temporary file's name and time say nothing, so its content stands for it."""
         marks = {str(file.location): [file.size, file.modified_ns] for file in self.files}
-        for name, file in self.spooled:
+        for name, file, _ in self.spooled:
             marks[name] = [marks.pop(str(file))[0], file.checksum()]
         return marks
 

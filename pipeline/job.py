@@ -230,10 +230,16 @@ def _finish(job: Job, recipe: DatasetRecipe, results: dict[str, Any]) -> dict[st
     counts.pop("unsegmented_tokens", None)  # an older release's unfinished run holds it
     counts["pairs"] = sum(shard["rows"] for shard in shards["cooccurrence"])
     counts["records"] = sum(shard["rows"] for shard in shards["samples"])
-    content = json.dumps([telling_settings(recipe["settings"]), shards])
+    paired, settings = results["cooccurrence"], recipe["settings"]
+    if settings["subsample"] is None:
+        settings = settings | {"subsample": paired["subsample"]}
+    if thinned := paired.get("subsampled_tokens"):
+        counts["subsampled_tokens"] = thinned
+    content = json.dumps([telling_settings(settings), shards])
     identity = hashlib.sha256(content.encode()).hexdigest()[:32]
     manifest = {
         **recipe,
+        "settings": settings,
         "id": identity,
         "wordgauss": __version__,
         "counts": counts,

@@ -16,6 +16,7 @@ from wordgauss.formats.storage import Location
 from wordgauss.pipeline.stages.contract import MAX_WORD_LENGTH, Given
 from wordgauss.query.model import load
 from wordgauss.settings import PrepareSettings, flag, subset
+from wordgauss.settings.preparing import LARGE_CORPUS_SUBSAMPLE
 from wordgauss.text.phrases import phrases_among
 from wordgauss.text.readers import read_lines
 from wordgauss.text.segmenters import require_segmenter
@@ -102,6 +103,8 @@ def _recipe(
         joined.append(listed)
     if not settings.phrases and settings.phrase_threshold != PrepareSettings.phrase_threshold:
         say("warning: --phrase-threshold has no effect without --phrases")
+    if settings.unordered and settings.window != PrepareSettings.window:
+        say("warning: --window has no effect with --unordered")
     phrases = phrases_among(pa.chunked_array(joined, pa.string())).unique()
     rules = replace(rules, phrases=settings.phrases or len(phrases) > 0)
     recipe = DatasetRecipe(
@@ -109,6 +112,7 @@ def _recipe(
         settings=asdict(subset(PrepareSettings, settings)),
         inputs=inputs,
         rules=rules.record(),
+        chosen=["subsample"] * (settings.subsample is None),
     )
     return recipe, Given(pa.chunked_array([*known.chunks, listed]), phrases, listed)
 
@@ -120,16 +124,23 @@ def recipe_for(
     overwrite: bool,
     say: Say,
 ) -> tuple[DatasetRecipe, Given]:
-    """The recipe, as the first release had it if the same command began the folder under that."""
+    """The recipe, as an earlier release had it if the same command began the folder under that."""
     for earlier in begun:
-        if Rules.of(earlier.get("rules", {})).spelling > 1:
+        is_first_release = Rules.of(earlier.get("rules", {})).spelling == 1
+        is_fixed = "chosen" not in earlier and settings.subsample is None
+        if not (is_first_release or is_fixed):
             continue
-        if settings.phrase_list or (settings.init_from and overwrite):
-            break
-        recipe, given = _recipe(replace(settings, init_from=None), inputs, lambda _: None)
+        older = replace(settings, subsample=LARGE_CORPUS_SUBSAMPLE) if is_fixed else settings
+        if is_first_release:
+            if settings.phrase_list or (settings.init_from and overwrite):
+                break
+            older = replace(older, init_from=None)
+        recipe, given = _recipe(older, inputs, lambda _: None)
         if not dataset_changes(earlier, recipe):
-            if settings.init_from:  # run and a config file took it then too, for train alone
+            if settings.init_from != older.init_from:  # run took it then too, for train alone
                 say("warning: this dataset was begun without --init-from; --overwrite remakes it")
-            recipe["rules"]["spelling"] = 1
+            recipe["rules"] |= {"spelling": 1} if is_first_release else {}
+            if is_fixed:  # so that the same command finds it up to date afterwards too
+                recipe["chosen"] = ["subsample"]
             return recipe, given
     return _recipe(settings, inputs, say)

@@ -7,8 +7,9 @@ from typing import Any
 from wordgauss.energies import run_energy_file
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.recipes import model_changes
+from wordgauss.query.alignment import DIAGONAL_WARNING
 from wordgauss.settings import Runtime, TrainSettings, flag
-from wordgauss.training.inheritance import inherited
+from wordgauss.training.inheritance import alignable, inherited
 from wordgauss.training.models import MODELS, resolve
 from wordgauss.training.plan import Resolved
 from wordgauss.training.recipe import recipe_for
@@ -29,7 +30,7 @@ def resolved(
 
     1. `given`: a flag, then the config file, then the preset.
     2. The default that the output was `begun` under, if the same command began it.
-    3. The model that --init-from names.
+    3. The model that --init-from names, and then that of --align-to.
     4. The model's definition, which may go by the energy and the size of the job.
 
     The recipe records the result, and which options were given.
@@ -38,6 +39,8 @@ def resolved(
     def completed(options: TrainSettings) -> Resolved:
         if options.init_from:
             options = inherited(options, dataset)
+        if options.align_to:
+            options = alignable(options, dataset)
         return resolve(options, {**dataset.counts, "workers": workers} if dataset else None)
 
     if given.energy_file:
@@ -55,11 +58,13 @@ def resolved(
 
 
 def ignored(given: TrainSettings, settings: Resolved, runtime: Runtime) -> Iterator[str]:
-    """A warning for each option that was set and changes nothing."""
+    """A warning for each option that was set and changes nothing, or not all that it should."""
     model, usual = MODELS[settings.model], asdict(Runtime())
     for name in model.idle_options(settings):
         if getattr(given, name) is not None:
             yield f"{flag(name)} has no effect on --model {model.name} with these settings"
+    if given.align_to and settings.as_options().covariance == "diagonal":
+        yield DIAGONAL_WARNING
     for name, value in asdict(runtime).items():
         if value == usual[name] or (name, value) == ("device", "cpu"):
             continue

@@ -1,4 +1,4 @@
-"""The settings that --init-from brings with it."""
+"""The settings that --init-from and --align-to bring with them."""
 
 from dataclasses import replace
 
@@ -7,6 +7,8 @@ from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import EMBEDDINGS, finished_model, read_record, refuse_damage
 from wordgauss.formats.recipes import UNFINISHED, dataset_settings, model_settings
 from wordgauss.formats.storage import Location
+from wordgauss.query.alignment import check_comparable, shared_rows
+from wordgauss.query.model import load
 from wordgauss.settings import TrainSettings, flag
 from wordgauss.training.models import MODELS
 from wordgauss.training.models.gaussian.warm_start import vectors_in
@@ -57,3 +59,16 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
         if getattr(settings, name) is None
     }
     return replace(settings, **unset, init_from=str(folder))
+
+
+def alignable(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings:
+    """With the other model's dimensions. What would fail after training fails now."""
+    place = Location.of(str(settings.align_to))
+    if place.is_folder():
+        refuse_damage(place := finished_model(place))
+    other = load(place) if place.is_folder() or not place.exists() else vectors_in(place)
+    dim, shared = settings.dim or other.vector_size, len(other)
+    if dataset and not settings.init_from:  # whose words would count too
+        shared = len(shared_rows(dataset.vocabulary(), other.to_arrow())[0])
+    check_comparable(dim, other.vector_size, shared)
+    return replace(settings, dim=dim, align_to=str(place))

@@ -83,8 +83,11 @@ def plan_for(
     begun = _begun(out) if out.is_folder() else None
     settings = _checked(resolved(given, dataset, runtime.workers, begun, overwrite), runtime)
     options = settings.as_options()
-    if options.init_from in (str(out), str(out / NEXT), str(out / TRAINED)):
-        raise WordgaussError("--out must differ from --init-from, which a resumed run reads again")
+    for name, source in (("--init-from", options.init_from), ("--align-to", options.align_to)):
+        if source in (str(out), str(out / NEXT), str(out / TRAINED)):
+            raise WordgaussError(f"--out must differ from {name}, which a resumed run reads again")
+    if options.model == "nnlm" and dataset.settings.get("unordered"):
+        raise WordgaussError("--model nnlm predicts the next word, and this dataset is --unordered")
     energy = options.energy
     own_energy = ENERGIES[energy] if energy and is_users_own(energy) else None
     recipe = recipe_for(dataset, options)

@@ -20,10 +20,11 @@ def recipe_for(dataset: Dataset, options: TrainSettings) -> ModelRecipe:
         sources["--energy-file"] = hashlib.sha256(
             Path(options.energy_file).read_bytes()
         ).hexdigest()
-    if options.init_from:
-        start = Location.of(options.init_from)
-        earlier = read_record(start) if start.is_folder() else start.checksum()
-        sources["--init-from"] = hashlib.sha256(repr(earlier).encode()).hexdigest()
+    for name, given in (("--init-from", options.init_from), ("--align-to", options.align_to)):
+        if given:
+            place = Location.of(given)
+            earlier = read_record(place) if place.is_folder() else place.checksum()
+            sources[name] = hashlib.sha256(repr(earlier).encode()).hexdigest()
     return {
         "settings": asdict(options),
         "dataset": {"id": identity, "settings": dataset.settings, "counts": dataset.counts},
@@ -33,8 +34,11 @@ def recipe_for(dataset: Dataset, options: TrainSettings) -> ModelRecipe:
 
 def as_trained(recipe: Mapping[str, Any]) -> Any:
     """The same, with the steps after training turned off."""
-    has_steps = recipe["settings"].get("breadth")
-    return {**recipe, "settings": recipe["settings"] | UNFINISHED} if has_steps else recipe
+    if not recipe["settings"].get("breadth"):
+        return recipe
+    sources = {name: own for name, own in recipe["sources"].items() if name != "--align-to"}
+    settings = recipe["settings"] | UNFINISHED | {"align_to": None}
+    return {**recipe, "settings": settings, "sources": sources}
 
 
 def training_changes(before: Mapping[str, Any], now: ModelRecipe) -> list[str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from wordgauss.version import __version__
 
 if TYPE_CHECKING:
+    from wordgauss.change import changes
     from wordgauss.energies import Density, register_energy
     from wordgauss.errors import UnknownWordError, WordgaussError
     from wordgauss.evaluation import evaluate
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from wordgauss.plots import explore, plot
     from wordgauss.query.model import Model, load
     from wordgauss.settings import PRESETS, PrepareSettings, Runtime, TrainSettings
+    from wordgauss.shrinking import shrink
 
 __all__ = [
     "PRESETS",
@@ -25,6 +27,7 @@ __all__ = [
     "UnknownWordError",
     "WordgaussError",
     "__version__",
+    "changes",
     "evaluate",
     "explore",
     "export",
@@ -32,9 +35,11 @@ __all__ = [
     "load",
     "plot",
     "register_energy",
+    "shrink",
 ]
 
 _HOMES = {
+    "change": ("changes",),
     "energies": ("Density", "register_energy"),
     "errors": ("UnknownWordError", "WordgaussError"),
     "evaluation": ("evaluate",),
@@ -43,6 +48,7 @@ _HOMES = {
     "plots": ("explore", "plot"),
     "query.model": ("Model", "load"),
     "settings": ("PRESETS", "PrepareSettings", "Runtime", "TrainSettings"),
+    "shrinking": ("shrink",),
 }
 
 

@@ -14,6 +14,7 @@ _EXTRA_MODULES = {
     "thai": ["pythainlp"],
     "wikipedia": ["mwparserfromhell"],
     "plot": ["matplotlib"],
+    "sklearn": ["sklearn"],
     "demo": ["gensim", "pyspark", "ray", *_TRAINING],
 }
 

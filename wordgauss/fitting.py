@@ -1,7 +1,7 @@
 """From sentences to a model, in one call."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,28 +18,31 @@ from wordgauss.pipeline.corpus import Spooled
 from wordgauss.query.model import Model, load
 from wordgauss.settings import Runtime, subset
 from wordgauss.system.progress import temporary_outputs
-from wordgauss.text.readers.columns import as_text, cells_of
+from wordgauss.text.readers.columns import WithNumbers, as_text, cells_of
 from wordgauss.whole_job import RunSettings, run_job
 
 _ROW_GROUP = 4096  # sentences held at once, and the least that a task reads; not tuned
 
 
-def _spool(cells: Iterator[Any], file: Location, column: str, are_tokens: bool) -> None:
+def _spool(cells: Iterator[Any], file: Location, column: str, are_tokens: bool) -> Spooled:
     """As Parquet, which either engine reads, so that the sentences are gone through only once."""
     schema, wanted = (
         pa.schema({column: pa.list_(pa.string()) if are_tokens else pa.string()}),
         list if are_tokens else str,
     )
+    numbered = 0
     with pq.ParquetWriter(
         file.path, schema, use_dictionary=False, write_statistics=False
     ) as writer:
         while rows := [as_text(cell, "the sentences") for cell in islice(cells, _ROW_GROUP)]:
             if not all(isinstance(row, wanted | None) for row in rows):
                 raise WordgaussError("the sentences mix strings and lists of tokens; give one kind")
+            numbered += sum(isinstance(row, WithNumbers) for row in rows)
             try:
                 writer.write_table(pa.table({column: rows}, schema))
             except UnicodeError as error:
                 raise WordgaussError(f"a sentence is not valid text: {error}") from None
+    return Spooled("the sentences", file, numbered)
 
 
 def _brings_tokenizer(start: str | None) -> bool:
@@ -72,18 +75,18 @@ def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> list[
         raise WordgaussError("format names the format of files; these sentences need none")
     if are_tokens and not _brings_tokenizer(options.get("init_from")):
         options.setdefault("tokenizer", "none")
-    _spool(
-        chain([None] * gaps, [first], cells), file, options.get("text_column") or "text", are_tokens
-    )
-    return [Spooled("the sentences", file)]
+    if isinstance(first, Set):
+        options.setdefault("unordered", True)
+    column = options.get("text_column") or "text"
+    return [_spool(chain([None] * gaps, [first], cells), file, column, are_tokens)]
 
 
 def fit(sentences: Any, **options: Any) -> Model:
     """Learn a model from strings, lists of tokens, a pandas or Arrow column, or files.
 
     A string inside an iterable is text. A lone string, or any Path, names files. Lists of tokens
-    are kept as given. The options are those of `wordgauss run`, with underscores. Unless `out`
-    names a folder, nothing is left on disk: `model.save(folder)` stores the model.
+    are kept as given, and sets are `unordered`. The options are those of `wordgauss run`, with
+    underscores. Unless `out` names a folder, nothing is left on disk: `model.save` stores it.
     """
     options = {k: os.fspath(v) if isinstance(v, Path) else v for k, v in options.items()}
     options = stored(options.pop("config", None), options.get("preset")) | options

@@ -34,7 +34,7 @@ def spark(master: str | None) -> Engine:
 def threads_that_fit(text_bytes: int, settings: PrepareSettings, cores: int) -> int:
     """Beside the largest shuffle: 8 bytes a pair, of which subsampling and sums remove some."""
     tokens = text_bytes / _BYTES_PER_TOKEN
-    shuffle = tokens * 2 * settings.window * 8 * (0.4 if settings.subsample else 0.8)
+    shuffle = tokens * 2 * settings.reach * 8 * (0.8 if settings.subsample == 0 else 0.4)
     task = min(_TASK_BYTES, 10 * shuffle + 1)
     return int(min(max((0.7 * free_memory_bytes() - shuffle) / task, 0), cores))
 

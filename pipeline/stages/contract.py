@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, Protocol, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -92,6 +92,9 @@ class Encoded(Sharded):
 
 class Paired(Sharded):
     weights: list[float]  # each shard's total
+    # An older release's unfinished run lacks these two.
+    subsample: NotRequired[float]
+    subsampled_tokens: NotRequired[int]  # as expected
 
 
 @lru_cache(maxsize=1)

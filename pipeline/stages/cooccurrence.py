@@ -10,6 +10,7 @@ import numpy as np
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import Shard, flat_ids, read_shard
+from wordgauss.pipeline.stages.baskets import shuffled_sets
 from wordgauss.pipeline.stages.contract import (
     Cluster,
     Counted,
@@ -20,14 +21,13 @@ from wordgauss.pipeline.stages.contract import (
 from wordgauss.pipeline.stages.pairs import Packing
 from wordgauss.pipeline.stages.shards import write_shard
 from wordgauss.pipeline.stages.shuffle import Dealt, shuffle
+from wordgauss.pipeline.stages.subsampling import keep_chances, threshold_for
 
 # Sizes that fit a task in a core's memory; no score was tuned on them.
 BATCH_PAIRS = 2**23  # sorted at once: more sums more of them before the shuffle
 BUCKET_PAIRS = 6 * 2**20  # the most in a shard, but for its last word's. It decides the samples
 TASK_TOKENS = 2**22  # more makes fewer and larger pieces, and fewer tasks to share
 _MAX_TASKS_PER_SHARD = 16  # each reads the whole shard, which is large only for a huge line
-TINY_CORPUS = 1000  # words; only a size, under which subsampling may be dropped
-_LEAST_THRESHOLD = 0.1  # below this, even a word seen once would mostly be dropped
 _SUBSAMPLING = 1  # names a random stream
 
 
@@ -36,14 +36,6 @@ class Task(NamedTuple):
     position: int  # of the shard's first token in the corpus
     share: int
     shares: int
-
-
-def keep_chances(counts: np.ndarray, subsample: float) -> np.ndarray:
-    """word2vec's subsampling of frequent words: the chance of keeping each."""
-    if subsample == 0:
-        return np.ones(len(counts))
-    ratio = subsample * counts.sum() / counts
-    return np.minimum(np.sqrt(ratio) + ratio, 1)
 
 
 def bucket_starts(kept_counts: np.ndarray, window: int) -> np.ndarray:
@@ -55,17 +47,25 @@ def bucket_starts(kept_counts: np.ndarray, window: int) -> np.ndarray:
 def _kept_words(job: Job, task: Task, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The ids that survive subsampling, and each one's line."""
     ids, offsets = flat_ids(read_shard(job.folder, task.shard)["ids"])
+    lines = np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+    if job.settings.unordered:
+        ids = shuffled_sets(ids, lines, job.settings.seed)
     # One draw per position in the corpus, so how the text is cut into files changes nothing.
     random = job.random(_SUBSAMPLING)
     random.bit_generator.advance(task.position)  # type: ignore[attr-defined]
     chances = np.append(chances, 0)  # where the id -1 lands
     blocks = np.split(ids, range(TASK_TOKENS, len(ids), TASK_TOKENS))
     kept = np.concatenate([random.random(len(block)) < chances[block] for block in blocks])
-    return ids[kept], np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))[kept]
+    return ids[kept], lines[kept]
 
 
 def window_pairs(
-    ids: np.ndarray, lines: np.ndarray, count: int, window: int, packing: Packing
+    ids: np.ndarray,
+    lines: np.ndarray,
+    count: int,
+    window: int,
+    packing: Packing,
+    is_flat: bool = False,
 ) -> np.ndarray:
     """Both directions of every pair whose earlier word is among the first `count`."""
     words, contexts = packing.as_word(ids), packing.as_context(ids)
@@ -73,7 +73,9 @@ def window_pairs(
     for distance in range(1, min(window, len(ids) - 1) + 1):
         size = min(count, len(ids) - distance)
         earlier, later = slice(size), slice(distance, distance + size)
-        same_line, weight = lines[earlier] == lines[later], window - distance + 1
+        same_line, weight = lines[earlier] == lines[later], 1 if is_flat else window - distance + 1
+        if not same_line.any():
+            break
         pairs.append((words[earlier] | contexts[later] | weight)[same_line])
         pairs.append((words[later] | contexts[earlier] | weight)[same_line])
     return np.concatenate(pairs)
@@ -89,13 +91,15 @@ def plan_tasks(tokens: Encoded) -> list[Task]:
 
 
 def run(cluster: Cluster, job: Job, vocabulary: Counted, tokens: Encoded) -> Paired:
-    window, subsample = job.settings.window, job.settings.subsample
     counts = job.vocabulary_column(vocabulary, "count").to_numpy()
-    if counts.sum() < TINY_CORPUS and 0 < subsample * counts.sum() < _LEAST_THRESHOLD:
-        cluster.say("--subsample would leave almost nothing of so few words, so all are kept")
-        subsample = 0
+    subsample, window = (
+        threshold_for(counts, job.settings.subsample, cluster.say),
+        job.settings.reach,
+    )
+    kept_counts, is_flat = counts * keep_chances(counts, subsample), job.settings.unordered
+    whole = 1 if is_flat else window  # the weight of adjacent words
     packing = Packing(len(counts))
-    starts = packing.as_word(bucket_starts(counts * keep_chances(counts, subsample), window))
+    starts = packing.as_word(bucket_starts(kept_counts, window))
 
     def scatter(task: Task) -> Iterator[Dealt]:
         chances = keep_chances(job.vocabulary_column(vocabulary, "count").to_numpy(), subsample)
@@ -105,17 +109,23 @@ def run(cluster: Cluster, job: Job, vocabulary: Counted, tokens: Encoded) -> Pai
         for start in range(first, stop, step):
             count = min(step, stop - start)
             reach = slice(start, start + count + window)
-            pairs = packing.summed(window_pairs(ids[reach], lines[reach], count, window, packing))
+            pairs = window_pairs(ids[reach], lines[reach], count, window, packing, is_flat)
+            pairs = packing.summed(pairs)
             yield Dealt(pairs, np.diff(pairs.searchsorted(starts), append=len(pairs)))
 
     def gather(bucket: int, pieces: Iterator[np.ndarray]) -> tuple[Shard, float]:
         keys, totals = packing.totals(packing.collected(pieces))
-        columns = [*packing.ids(keys), totals / window]
-        return write_shard(job.folder, "cooccurrence", bucket, columns), int(totals.sum()) / window
+        columns = [*packing.ids(keys), totals / whole]
+        return write_shard(job.folder, "cooccurrence", bucket, columns), int(totals.sum()) / whole
 
     written = shuffle(cluster, plan_tasks(tokens), scatter, len(starts), gather)
     shards, weights = zip(*written, strict=True)
     if sum(weights) < 1:
-        hint = "pass --subsample 0, or " if subsample else ""
+        hint = "pass --subsample 0, or " if kept_counts.sum() < counts.sum() else ""
         raise WordgaussError(f"no two vocabulary words share a window; {hint}add text")
-    return {"shards": [shard._asdict() for shard in shards], "weights": list(weights)}
+    return {
+        "shards": [shard._asdict() for shard in shards],
+        "weights": list(weights),
+        "subsample": subsample,
+        "subsampled_tokens": round(counts.sum() - kept_counts.sum()),
+    }

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
+from wordgauss.formats.dataset import NUMBERED_LINES
 from wordgauss.pipeline.corpus import Corpus, holdups, plan_tasks
 from wordgauss.pipeline.stages.contract import Cluster, Job, Tokenized
 from wordgauss.pipeline.stages.tokenize import combined, write_parts
@@ -42,4 +43,6 @@ def run(cluster: Cluster, job: Job, corpus: Corpus) -> Tokenized:
     tally = Counter(result["tally"])
     tally.update(files=len(corpus.files), hidden_files=len(corpus.hidden))
     tally.update("metadata_files" for _ in corpus.caches)
+    if numbered := sum(spooled.numbered_lines for spooled in corpus.spooled):
+        tally[NUMBERED_LINES] += numbered
     return result | {"tally": dict(tally)}

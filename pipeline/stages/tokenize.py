@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
+from wordgauss.formats.dataset import NUMBERED_LINES
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline.stages.contract import (
     Job,
@@ -15,6 +16,7 @@ from wordgauss.pipeline.stages.contract import (
     Tokenized,
 )
 from wordgauss.pipeline.stages.shards import read_scratch, write_scratch
+from wordgauss.text.readers.columns import WithNumbers
 from wordgauss.text.tokenizers import Rules, Tokens, Unit, tokenize_units
 
 # Only sizes, not tuned on any score.
@@ -78,6 +80,8 @@ def _groups(units: Iterable[Unit | None], tally: Counter[str]) -> Iterator[list[
         if text is None:
             tally["rows_without_text"] += 1
             continue
+        if isinstance(text, WithNumbers):
+            tally[NUMBERED_LINES] += 1
         joined = text if isinstance(text, str) else " ".join(text)
         lines.append(text)
         size += len(joined) + 16  # very short lines cost more than their characters

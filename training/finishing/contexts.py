@@ -3,9 +3,13 @@
 A word's information gain is KL(its contexts ‖ all contexts). The sum of its contexts' directions,
 weighted by positive PMI (PPMI), is a second estimate of its own. As in
 à la carte embedding (Khodak et al. 2018), a linear regression carries it back among the words.
+
+A small corpus leaves most of its axes to noise. There the plain sums are first added once, which is
+a step of power iteration: the axes that many pairs bear out grow, and the others fade.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -23,6 +27,9 @@ SAMPLE_BIAS = 1.25
 # Beside the trained direction's 1. More helps analogies, and blurs likeness. Tuned on Wikipedia's
 # similarity lists and analogies.
 CONTEXT_WEIGHT = 1.3
+# That step's weight falls from this to 0 at so many tokens. It gains two points of similarity on
+# up to 1.5 million words of Wikipedia or reviews, and would lose as many on 17 million.
+SMOOTHING_WEIGHT, SMOOTHED_TOKENS = 1.3, 6_000_000
 _CHUNK_PAIRS = 2**19  # temporary memory against the number of calls
 
 
@@ -46,15 +53,24 @@ def _by_word(job: Job, step: str, name: str) -> np.ndarray:
     return np.bincount(rows, values, job.words)
 
 
-def _scales_and_directions(job: Job) -> tuple[np.ndarray, np.ndarray]:
+def _smoothing(job: Job) -> float:
+    return corrects_axes(job) * SMOOTHING_WEIGHT * max(1 - job.tokens / SMOOTHED_TOKENS, 0)
+
+
+def _source(job: Job) -> str:
+    return "smoothed" if _smoothing(job) else "directions"
+
+
+def _scales_and_directions(job: Job, step: str) -> tuple[np.ndarray, np.ndarray]:
     totals, none = _by_word(job, "totals", "totals"), np.empty((job.words, 0), np.float32)
     scales = (np.sqrt(totals.sum()) / totals.clip(1e-9)).astype(np.float32)
-    return scales, job.read("directions", "centred")[0] if corrects_axes(job) else none
+    return scales, job.read(step, "centred")[0] if corrects_axes(job) else none
 
 
-def _gains_and_sums(job: Job, shard: Shard) -> Iterator[tuple[np.ndarray, ...]]:
+def _gains_and_sums(
+    job: Job, shard: Shard, scales: np.ndarray, directions: np.ndarray
+) -> Iterator[tuple[np.ndarray, ...]]:
     """Of some whole words at a time. A word's pairs all lie in one shard."""
-    scales, directions = job.held(_scales_and_directions)
     words, all_contexts, all_weights = map(np.asarray, read_shard(job.dataset, shard))
     cuts = np.unique(words.searchsorted(words[::_CHUNK_PAIRS]))
     for first, end in pairwise([*cuts, len(words)]):
@@ -71,9 +87,11 @@ def _gains_and_sums(job: Job, shard: Shard) -> Iterator[tuple[np.ndarray, ...]]:
         )
 
 
-def _contexts(job: Job, shards: Sequence[Shard]) -> Arrays:
-    none = np.arange(0), np.empty(0), job.held(_scales_and_directions)[1][:0]
-    found = [none, *(chunk for shard in shards for chunk in _gains_and_sums(job, shard))]
+def _contexts(step: str, job: Job, shards: Sequence[Shard]) -> Arrays:
+    """`step` made the directions that are summed."""
+    held = job.held(_scales_and_directions, step)
+    none = np.arange(0), np.empty(0), held[1][:0]
+    found = [none, *(chunk for shard in shards for chunk in _gains_and_sums(job, shard, *held))]
     return zip(
         ("rows", "gains", "sums"), map(np.concatenate, zip(*found, strict=True)), strict=True
     )
@@ -85,12 +103,24 @@ def information_gains(job: Job) -> np.ndarray:
     return gains / np.where(totals > 0, totals, np.nan)
 
 
-def _blend(job: Job) -> Arrays:
+def _seen(job: Job, step: str) -> np.ndarray:
     seen = np.zeros((job.words, job.settings.dim), np.float32)
-    for rows, sums in job.each("contexts", "rows", "sums"):
+    for rows, sums in job.each(step, "rows", "sums"):
         seen[rows] = sums
     normalise(seen)
-    [centred] = job.read("directions", "centred")
+    return seen
+
+
+def _smooth(job: Job) -> Arrays:
+    centred = _seen(job, "sums")
+    centred *= _smoothing(job)
+    centred += job.read("directions", "centred")[0]
+    normalise(centred)
+    return [("centred", centred)]
+
+
+def _blend(job: Job) -> Arrays:
+    seen, [centred] = _seen(job, "contexts"), job.read(_source(job), "centred")
     ridge = 1e-3 * np.eye(seen.shape[1], dtype=np.float32)
     slopes = np.linalg.solve(seen.T @ seen + ridge, seen.T @ centred)
     for block in blocks(*seen.shape):
@@ -105,6 +135,9 @@ def centred_directions(job: Job) -> np.ndarray:
 def run(steps: Steps) -> None:
     shards = grouped(steps.dataset.shards("cooccurrence"))
     steps.shared("totals", _totals, shards)
-    steps.shared("contexts", _contexts, shards)
+    if _smoothing(steps.job):
+        steps.shared("sums", partial(_contexts, "directions"), shards)
+        steps.alone("smoothed", _smooth)
+    steps.shared("contexts", partial(_contexts, _source(steps.job)), shards)
     if corrects_axes(steps.job):
         steps.alone("blend", _blend)

@@ -6,9 +6,9 @@ from wordgauss.training.finishing.job import Arrays, Job, blocks
 from wordgauss.training.finishing.steps import Steps
 from wordgauss.training.finishing.trained import Trained, polar
 
-# With fewer words a dimension, the axes and the centre are not known well enough to be corrected.
-# A rule of thumb, not tuned.
-WORDS_PER_DIMENSION = 20
+# With fewer words, in all or a dimension, the axes and the centre are not known well enough to be
+# corrected. Baskets of 300 items still gain at 100 dimensions; fewer were not tried.
+FEWEST_WORDS, WORDS_PER_DIMENSION = 100, 2
 
 
 def normalise(vectors: np.ndarray) -> np.ndarray:
@@ -23,8 +23,12 @@ def centre_of(vectors: np.ndarray) -> np.ndarray:
     return vectors.mean(0, dtype=float).astype(np.float32)
 
 
+def _are_enough(words: int, dim: int) -> bool:
+    return words >= max(FEWEST_WORDS, WORDS_PER_DIMENSION * dim)
+
+
 def corrects_axes(job: Job) -> bool:
-    return job.settings.moves_axes and job.words >= WORDS_PER_DIMENSION * job.settings.dim
+    return job.settings.moves_axes and _are_enough(job.words, job.settings.dim)
 
 
 def _centred(job: Job) -> Arrays:
@@ -32,7 +36,7 @@ def _centred(job: Job) -> Arrays:
     centred = np.empty((len(trained), dim), np.float32)
     for rows in blocks(len(trained), dim * job.settings.components):
         centred[rows] = polar(trained.density(rows)).directions
-    centre = centre_of(centred) * (len(trained) >= WORDS_PER_DIMENSION * dim)
+    centre = centre_of(centred) * _are_enough(len(trained), dim)
     centred -= centre
     radii = normalise(centred)
     return {"centred": centred, "centre": centre, "radii": radii, "counts": trained.counts}.items()

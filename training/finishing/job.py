@@ -25,7 +25,7 @@ _REQUEST_BYTES, _PIECE_BYTES = 2**24, 2**16  # read ahead from an object store; 
 Held = TypeVar("Held")
 Arrays = Iterable[tuple[str, Any]]  # by name. A generator can let each go once it is written
 
-_held: dict[tuple[str, str], Any] = {}
+_held: dict[tuple[str, ...], Any] = {}
 _loading = threading.Lock()
 
 
@@ -47,6 +47,7 @@ class Job:
     settings: GaussianSettings
     dataset: Location
     words: int  # of the dataset. They come first, and then those that only an earlier model has
+    tokens: int
     out: Location
     run: str  # unique, so that a process never gives one run what it holds for another
 
@@ -84,11 +85,11 @@ class Job:
         parts = zip(*self.each(step, *names, is_piece=is_piece), strict=True)
         return list(map(np.concatenate, parts))
 
-    def held(self, load: Callable[["Job"], Held]) -> Held:
-        """`load(self)`, which a process does once for all its tasks. It holds only the last."""
+    def held(self, load: Callable[..., Held], *arguments: str) -> Held:
+        """A process calls `load` once for all its tasks, and holds only the last result."""
         with _loading:
-            key = self.run, f"{load.__module__}.{load.__name__}"
+            key = self.run, f"{load.__module__}.{load.__name__}", *arguments
             if (found := _held.get(key)) is None:
                 release()
-                found = _held[key] = load(self)
+                found = _held[key] = load(self, *arguments)
             return found

@@ -17,7 +17,6 @@ from wordgauss.training.finishing.trained import Trained, polar
 
 # These were tuned on Wikipedia's similarity lists and analogies.
 WHITENING = 0.35  # the power of its excess that divides an axis's variance; 1 would lift noise too
-RELATIVES_WEIGHT = 0.3  # beside the word's 1; more helps inflections, and blurs them
 # The length of the part that all words share: more helps unknown strings, and crowds the cosines.
 # Below so many dimensions, none can be spared for it.
 COMMON_PART, COMMON_FROM_DIM = 0.3, 32
@@ -61,10 +60,7 @@ def _means(job: Job) -> Arrays:
     del spelling
     normalise(vectors)
     for [links] in job.each("affixes", "links"):
-        relatives = AffixRules(links, vectors).from_relatives()
-        relatives *= RELATIVES_WEIGHT
-        vectors += relatives
-        del relatives
+        vectors = AffixRules(links, vectors).pulled(job.read("directions", "counts")[0])
         normalise(vectors)
     vectors *= radii
     vectors += centre

@@ -44,7 +44,7 @@ def finishing_bytes(plan: Plan, threads: int) -> Needs:
     settings, dataset = plan.settings, plan.dataset
     if not isinstance(settings, GaussianSettings):
         return Needs(0, 0)
-    if not (settings.is_finished or settings.init_from):
+    if not (settings.is_finished or settings.init_from or settings.align_to):
         return Needs(0, 0)
     dim, words, tasks = settings.dim, plan.words + _earlier_words(settings), min(threads, AT_ONCE)
     covariance = {"spherical": 1, "diagonal": dim, "full": dim * dim}[settings.covariance]
@@ -52,6 +52,8 @@ def finishing_bytes(plan: Plan, threads: int) -> Needs:
     tables = 1 + settings.separate_contexts
     table = 4 * words * settings.components * (dim + covariance + 1) * tables
     alone, shared = [2 * table + settings.is_finished * vectors + _WORD * words], [0]
+    if settings.align_to:
+        alone += [2 * (table + settings.subwords * vectors) + _WORD * words]
     if settings.subwords:
         spelled = pc.sum(pc.utf8_length(dataset.vocabulary()["word"])).as_py()
         letters = (spelled // plan.words + 3) * words  # with the marks at its ends

@@ -38,8 +38,8 @@ class Stage(NamedTuple):
 
 STAGES = (
     Stage("directions", directions.run, 1, lambda settings: settings.is_finished),
-    Stage("contexts", contexts.run, 3, lambda s: s.breadth == "information" or s.moves_axes),
-    Stage("subwords", subwords.run, 3, lambda settings: settings.subwords),
+    Stage("contexts", contexts.run, 5, lambda s: s.breadth == "information" or s.moves_axes),
+    Stage("subwords", subwords.run, 4, lambda settings: settings.subwords),
     Stage("means", means.run, 1, lambda settings: settings.is_finished),
     Stage("senses", senses.run, 11, lambda settings: settings.finds_senses),
     Stage("breadth", hearst.run, 3, lambda settings: settings.breadth == "information"),
@@ -71,7 +71,8 @@ def finish(
     recipe = {"wordgauss": __version__, "table": trained["crc32"], **plan.recipe["settings"]}
     _claim(work, recipe)
     record = {**trained, **plan.recipe}
-    job = Job(plan.settings, plan.dataset.folder, plan.words, plan.out, uuid.uuid4().hex)
+    sizes = plan.words, plan.dataset.counts["tokens"]
+    job = Job(plan.settings, plan.dataset.folder, *sizes, plan.out, uuid.uuid4().hex)
     steps = partial(Steps, job, plan.dataset, draft, record, engine)
     try:
         _run_stages(plan.settings, steps, reporter)

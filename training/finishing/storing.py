@@ -14,11 +14,14 @@ from wordgauss.formats.model_files import (
     column_array,
     embedding_table,
     link_model,
+    nested_column,
     write_model,
 )
 from wordgauss.formats.storage import Location
+from wordgauss.query.alignment import rotated, rotation_to
 from wordgauss.query.cues import CUES_VERSION
 from wordgauss.query.distributions import Distributions, component_breadths, unit
+from wordgauss.query.model import load
 from wordgauss.spelling.ngrams import NGRAMS_VERSION
 from wordgauss.training.finishing.breadth import breadths, mean_length
 from wordgauss.training.finishing.contexts import information_gains
@@ -35,7 +38,7 @@ def _added_columns(settings: GaussianSettings) -> list[str]:
     return (
         [findings.SPELLING] * settings.subwords
         + [findings.AMBIGUITY, findings.CUES] * settings.finds_senses
-        + [findings.EXAMPLES] * (settings.breadth == "information")
+        + [findings.EXAMPLES, findings.VERB_SHARE] * (settings.breadth == "information")
     )
 
 
@@ -105,6 +108,14 @@ def _breadths(job: Job, trained: Trained, order: np.ndarray) -> tuple[np.ndarray
     return wanted, findings.examples_column(hyponyms[order], trained.words)
 
 
+def _verb_shares(job: Job, trained: Trained) -> np.ndarray:
+    [shares] = job.read("singulars", "verbs")
+    if (earlier := trained.earlier_with(findings.VERB_SHARE)) is not None:
+        before = column_array(earlier, findings.VERB_SHARE)[trained.old_rows]
+        shares += (trained.old_shares * (before - shares)).astype(np.float32)
+    return shares
+
+
 def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], np.ndarray]:
     """The table, the further columns that are known so far, and the trained row of each word."""
     settings, trained, added = job.settings, Trained(job, role), dict[str, pa.Array]()
@@ -115,13 +126,15 @@ def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], 
         added |= senses.columns(order)
     if is_informed:
         wanted, added[findings.EXAMPLES] = _breadths(job, trained, order)
+        added[findings.VERB_SHARE] = pa.array(_verb_shares(job, trained)[order])
     if is_finished:
         directions, frame = job.read("means", "directions", "frame")
     earlier = trained.start.earlier if trained.start and role == 0 else None
-    is_alike = earlier is not None and earlier.column_names[2:] == [
+    is_alike = earlier is not None and {*earlier.column_names[2:], findings.VERB_SHARE} == {
         *Density._fields,
         *_added_columns(settings),
-    ]
+        findings.VERB_SHARE,
+    }
 
     def density(rows: np.ndarray) -> Density:
         means, covariances, weights = found = trained.density(rows)
@@ -154,17 +167,21 @@ def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], 
 
 def _store(job: Job, draft: Location, record: dict[str, Any]) -> None:
     settings = job.settings
-    if not (settings.is_finished or settings.init_from):
+    if not (settings.is_finished or settings.init_from or settings.align_to):
         return link_model(job.out / TRAINED, draft, record)
     table, added, order = _distributions(job, 0)
     if settings.subwords:  # only now, with the trained table and the directions let go
         [spelling] = job.read("means", "spelling")
         spelling = spelling[order] if settings.init_from else spelling
-        added[findings.SPELLING] = findings.spelling_column(spelling)
+        added[findings.SPELLING] = nested_column(spelling)
     for name in _added_columns(settings):
         table = table.append_column(name, added[name])
     contexts = {FILES[1]: _distributions(job, 1)[0]} if settings.separate_contexts else {}
-    return write_model(draft, {EMBEDDINGS: table, **contexts}, record)
+    tables = {EMBEDDINGS: table, **contexts}
+    if settings.align_to:
+        rotation = rotation_to(table, load(settings.align_to).to_arrow())
+        tables = {name: rotated(own, rotation) for name, own in tables.items()}
+    return write_model(draft, tables, record)
 
 
 def run(steps: Steps) -> None:

@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 CONTEXTS = 6  # per record: six contexts that share five negatives give 30 terms for 12 row reads
 NO_WORD = -1
+NUMBERED_LINES = "lines_with_numbers"  # among the counts: lists that held a whole number
 
 _ID = pa.int32()
 _IDS = pa.list_(pa.field("element", _ID, nullable=False))
@@ -86,7 +87,8 @@ class Dataset:
     @property
     def rules(self) -> dict[str, Any]:
         """How its text became words."""
-        return self.manifest.get("rules", {"tokenizer": self.settings["tokenizer"]})
+        rules = self.manifest.get("rules", {"tokenizer": self.settings["tokenizer"]})
+        return rules | {"integer_items": True} if NUMBERED_LINES in self.counts else rules
 
     @property
     def counts(self) -> dict[str, int]:

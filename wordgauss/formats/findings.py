@@ -12,16 +12,13 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 SPELLING, EXAMPLES, AMBIGUITY, CUES = "spelling", "examples", "ambiguity", "cues"
+VERB_SHARE = "verb_share"
+VERB_FROM = 0.4  # that share makes a word no kind: verbs against nouns that are verbs too
 NO_SENSE = 1e-7  # the weight of a component that only repeats another; a logarithm is taken of it
 
 
 def stored_weights(shares: np.ndarray) -> np.ndarray:
     return shares.clip(NO_SENSE)
-
-
-def spelling_column(coefficients: np.ndarray) -> pa.Array:
-    values = pa.array(np.ascontiguousarray(coefficients, np.float32).ravel())
-    return pa.FixedSizeListArray.from_arrays(values, coefficients.shape[1])
 
 
 def examples_column(examples: "csr_array", words: pa.ChunkedArray) -> pa.Array:

@@ -8,6 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from wordgauss.errors import DamagedRecordError, WordgaussError
+from wordgauss.formats.precision import (
+    PACKED_VERSION,
+    ROUNDED,
+    Precision,
+    restored,
+    rounded,
+    scales_name,
+)
 from wordgauss.formats.publishing import Output, finished_in, first_damaged
 from wordgauss.formats.recipes import check_version
 from wordgauss.formats.storage import Location, PathLike
@@ -47,7 +55,7 @@ def read_record(folder: Location) -> dict[str, Any]:
     record = (folder / MODEL_RECORD).read_json()
     if "format_version" not in record:
         raise DamagedRecordError(f"{folder / MODEL_RECORD} was not written by wordgauss")
-    check_version(folder, record["format_version"], FORMAT_VERSION)
+    check_version(folder, record["format_version"], PACKED_VERSION)
     return record
 
 
@@ -121,6 +129,25 @@ def are_finite(values: np.ndarray) -> bool:
     return bool(np.isfinite([values.min(initial=0), values.max(initial=0)]).all())
 
 
+def nested_column(values: np.ndarray, kind: str = "float32") -> pa.Array:
+    """Lists of fixed sizes, a row for each of `values`."""
+    column = pa.array(np.ascontiguousarray(values, kind).reshape(-1))
+    for size in reversed(values.shape[1:]):
+        column = pa.FixedSizeListArray.from_arrays(column, size)
+    return column
+
+
+def with_columns(table: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
+    """In place of those of the same names."""
+    for name, column in columns.items():
+        table = table.set_column(table.column_names.index(name), name, column)
+    return table
+
+
+def with_metadata(table: pa.Table, **changed: Any) -> pa.Table:
+    return table.replace_schema_metadata({"wordgauss": json.dumps(metadata_of(table) | changed)})
+
+
 def embedding_table(
     vocabulary: pa.Table, arrays: dict[str, np.ndarray], metadata: dict[str, Any]
 ) -> pa.Table:
@@ -134,10 +161,7 @@ def embedding_table(
             raise WordgaussError(f"the {name} are not finite, so nothing was exported")
         if name == "covariances":
             values = values.reshape(*values.shape[:2], -1)
-        column = pa.array(np.ascontiguousarray(values, np.float32).reshape(-1))
-        for size in reversed(values.shape[1:]):
-            column = pa.FixedSizeListArray.from_arrays(column, size)
-        columns[name] = column
+        columns[name] = nested_column(values)
     described = {"format_version": FORMAT_VERSION, **metadata}
     return pa.table(columns, metadata={"wordgauss": json.dumps(described)}).combine_chunks()
 
@@ -171,12 +195,39 @@ def table_in(content: pa.Buffer, file: Location) -> pa.Table:
     """With no copy. `file` is where `content` came from."""
     try:
         table = pa.ipc.open_file(content).read_all()
-    except pa.ArrowInvalid as error:
+    except (pa.ArrowInvalid, OSError) as error:
         raise WordgaussError(f"{file} is not a whole Arrow file: {error}") from error
     if b"wordgauss" not in (table.schema.metadata or {}):
         raise WordgaussError(f"{file} is an Arrow file, but not a wordgauss model")
-    check_version(file, metadata_of(table)["format_version"], FORMAT_VERSION)
-    return table
+    check_version(file, version := metadata_of(table)["format_version"], PACKED_VERSION)
+    return _unpacked(table) if version == PACKED_VERSION else table
+
+
+def packed(table: pa.Table, precision: Precision) -> pa.Buffer:
+    """A small file's content. Reading it gives a table of version 1 again."""
+    for name in ROUNDED if precision != "float32" else ():
+        if name in table.column_names:
+            numbers, scales = rounded(column_array(table, name), precision)
+            table = with_columns(table, {name: nested_column(numbers, precision)})
+            table = table.append_column(scales_name(name), nested_column(scales))
+    return in_memory(with_metadata(table, format_version=PACKED_VERSION), "zstd")
+
+
+def _unpacked(table: pa.Table) -> pa.Table:
+    for name in ROUNDED:
+        if scales_name(name) in table.column_names:
+            vectors = restored(column_array(table, name), column_array(table, scales_name(name)))
+            table = with_columns(table, {name: nested_column(vectors)})
+            table = table.drop_columns(scales_name(name))
+    return with_metadata(table, format_version=FORMAT_VERSION)
+
+
+def in_memory(table: pa.Table, compression: str | None = None) -> pa.Buffer:
+    """The content of the table's file."""
+    options = pa.ipc.IpcWriteOptions(allow_64bit=True, compression=compression)
+    with pa.ipc.new_file(sink := pa.BufferOutputStream(), table.schema, options=options) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
 
 
 def metadata_of(table: pa.Table) -> dict[str, Any]:

@@ -15,6 +15,7 @@ _ADDED_DEFAULTS: Options = {
     "keep_symbols": False,
     "phrases": False,
     "phrase_threshold": 0.5,
+    "unordered": False,
 }
 # A table as training leaves it, and a distribution model that does not record one of these.
 UNFINISHED: Options = {"breadth": "learned", "refine": False, "subwords": False}
@@ -25,6 +26,7 @@ class DatasetRecipe(TypedDict):
     settings: Options
     inputs: dict[str, list[int | None]]  # what would show a change in each
     rules: dict[str, Any]  # how text becomes words
+    chosen: list[str]  # the settings that are left to the counts; a manifest has their values
 
 
 class DatasetIdentity(TypedDict):
@@ -65,8 +67,10 @@ def _changed_dataset_settings(before: Mapping[str, Any], now: Mapping[str, Any])
 
 
 def dataset_changes(before: Mapping[str, Any], now: DatasetRecipe) -> list[str]:
+    """A setting that was chosen from the counts agrees with its value, and with being left out."""
     old, new = before["inputs"], now["inputs"]
-    return _changed_dataset_settings(before["settings"], now["settings"]) + [
+    left_out = {name: None for name in before.get("chosen", ()) if now["settings"][name] is None}
+    return _changed_dataset_settings(before["settings"] | left_out, now["settings"]) + [
         f"{name} {'is new' if name not in old else 'is gone' if name not in new else 'changed'}"
         for name in sorted(old.keys() | new.keys())
         if old.get(name) != new.get(name)
@@ -86,10 +90,14 @@ def model_changes(before: Mapping[str, Any], now: ModelRecipe) -> list[str]:
     ]
 
 
+def _shown(value: object) -> object:
+    return "not given" if value is None else value
+
+
 def _changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     """Describe each difference. A setting that an older version did not record is no change."""
     return [
-        f"--{name.replace('_', '-')} was {before[name]}, now {value}"
+        f"--{name.replace('_', '-')} was {_shown(before[name])}, now {_shown(value)}"
         for name, value in now.items()
         if name in before and before[name] != value
     ]

@@ -43,6 +43,13 @@ def dataset_summary(dataset: Dataset) -> str:
         "  " + ", ".join(f"{name} {counts[name]:,}" for name in names if name in counts),
         f"  left out: {'; '.join(left_out) or 'nothing'}",
     ]
+    if thinned := counts.get("subsampled_tokens"):
+        how = ", chosen from the counts" * ("subsample" in dataset.manifest.get("chosen", ()))
+        lines.append(
+            f"  thinned out: about {thinned:,} tokens of frequent words, "
+            f"{thinned / counts['tokens']:.0%} of all (--subsample "
+            f"{dataset.settings['subsample']:g}{how})"
+        )
     if split := counts.get("split_items"):
         lines.append(
             f"  split into words: {split:,} item(s) of lists, which --tokenizer none keeps"

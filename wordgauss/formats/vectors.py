@@ -27,7 +27,7 @@ _OTHER_KINDS = {
     b"\xba\x16\x4f\x2f": "it is fastText's .bin; load the .vec file",
     b"\x80": "it is a pickle; write it with gensim's save_word2vec_format",
     b"PK\x03\x04": "it is a zip archive; unpack it",
-    b"PAR1": "it is Parquet; load the model that it was exported from",
+    b"PAR1": "it is compressed Parquet; put .parquet in its name",
     b"\x1f\x8b": "it is compressed; end its name with .gz",
     b"\xff\xfe": "it is UTF-16; save it as UTF-8",
 }

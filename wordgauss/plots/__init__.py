@@ -8,6 +8,7 @@ from wordgauss.formats.storage import Location, PathLike
 from wordgauss.plots.explorer import USUAL_WORDS, explorer_page
 from wordgauss.plots.page import html_page
 from wordgauss.plots.projection import project
+from wordgauss.query.lookup import Word
 from wordgauss.query.model import Model
 
 CREATOR = "wordgauss plot"
@@ -24,7 +25,7 @@ _LARGEST_PLOT = 2**24  # bytes; a PDF names its creator at its end
 
 def plot(
     model: Model,
-    words: Sequence[str],
+    words: Word | Sequence[Word],
     out: PathLike,
     deviations: float | None = None,
     *,
@@ -40,7 +41,7 @@ def plot(
         raise WordgaussError(f"a plot is an .html, .png, .svg or .pdf file, not {file.name}")
     mark, reach = _MARKS[suffix], _LARGEST_PLOT if suffix == "pdf" else 2**16
     refuse_to_replace(file, "a plot", lambda old: mark in old.read(reach), overwrite)
-    scene = project(model, [words] if isinstance(words, str) else words, deviations)
+    scene = project(model, [words] if isinstance(words, Word) else words, deviations)
     if suffix == "html":
         content = html_page(scene).encode()
     else:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wordgauss.errors import UnknownWordError, WordgaussError
 from wordgauss.query.distributions import Distributions
+from wordgauss.query.lookup import Word
 from wordgauss.query.model import Model
 
 MAX_WORDS = 500  # placing labels takes time by the square of their number; not tuned
@@ -86,8 +87,8 @@ def deviations_apart(centres: np.ndarray, radii: np.ndarray) -> float:
     return float(f"{room / typical:.1g}") if 0 < room < typical else 1
 
 
-def _known_rows(model: Model, words: Sequence[str]) -> list[int]:
-    found = {word: model.vocabulary.find(word) for word in words}
+def _known_rows(model: Model, words: Sequence[Word]) -> list[int]:
+    found = {word: model.vocabulary.find(word) for word in map(model.vocabulary.word, words)}
     unknown = [word for word, row in found.items() if row is None]
     for word in unknown:
         try:
@@ -101,7 +102,7 @@ def _known_rows(model: Model, words: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(row for row in found.values() if row is not None))
 
 
-def project(model: Model, words: Sequence[str], deviations: float | None = None) -> Scene:
+def project(model: Model, words: Sequence[Word], deviations: float | None = None) -> Scene:
     if not 1 <= len(words) <= MAX_WORDS:
         raise WordgaussError(f"a plot takes 1 to {MAX_WORDS} words, not {len(words)}")
     if deviations is not None and not 0 < deviations < math.inf:

@@ -5,16 +5,17 @@ by a kernel over cosines, so a word is probably a kind of whatever its neighbour
 Where the text lists none, nearness and breadth decide.
 """
 
+import warnings
 from collections.abc import Iterator
 from os.path import commonprefix
 
 import numpy as np
 import pyarrow as pa
 
-from wordgauss.formats.findings import examples_in
+from wordgauss.formats.findings import VERB_FROM, VERB_SHARE, examples_in
 from wordgauss.formats.model_files import word_column
-from wordgauss.query.distributions import Distributions, top
-from wordgauss.query.lookup import Vocabulary
+from wordgauss.query.distributions import Distributions, paired_cosines, top
+from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.spelling.plurals import singulars
 
 # The benchmark suite `entailment` measures the next ones. It tunes only on the pairs of Baroni et
@@ -27,6 +28,10 @@ BY_COSINE, BY_LOG_BREADTH, BY_LOG_COUNT = 6, 2.7, 0.2
 WIDEST_GAP = 1  # in log breadth; beyond it, a vaguer word is no likelier a hypernym
 SHARING = 0.3  # the power by which a hyponym of many words counts for less with each
 NEVER_LISTED, HALF_TYPICAL = 0.1, 3  # pseudo-counts: rare hyponyms against words that are no nouns
+
+# With less evidence, an answer is called a guess. On Wikipedia and reviews, that parts the words
+# whose first five mostly hold a kind from the others; see docs/benchmarks.md.
+LITTLE_EVIDENCE = 0.1
 
 # Not tuned.
 CANDIDATES = 200  # of the nearest words, and as many of the best attested: recall against time
@@ -53,6 +58,9 @@ class Kinds:
         self._singulars = singulars(words, counts, self._directions)
         self._log_breadths = np.log(distributions.by_blocks(distributions.breadths))
         self._familiarity = BY_LOG_COUNT * np.log(counts.clip(1) / counts.max())
+        has_verbs = VERB_SHARE in table.column_names
+        shares = table[VERB_SHARE].to_numpy() if has_verbs else np.zeros(len(table))
+        self._is_kind = (shares < VERB_FROM) & (self._singulars == np.arange(len(table)))
         examples = examples_in(table, words)
         # A word that is never an example of anything is seldom a noun.
         listings = examples.sum(0)
@@ -68,6 +76,25 @@ class Kinds:
 
     def _support(self, cosines: np.ndarray) -> np.ndarray:
         return np.exp((cosines.clip(max=SAME_COSINE) - SAME_COSINE) / FALLING)
+
+    def evidence(self, hyponyms: np.ndarray, hypernyms: np.ndarray) -> np.ndarray:
+        """For each pair: how often the text gave the first, or its like, as an example."""
+        listed = self._examples[self._singulars[hypernyms]].tocoo()
+        cosines = paired_cosines(
+            self._directions, self._singulars[hyponyms][listed.row], listed.col
+        )
+        return np.bincount(listed.row, listed.data * self._support(cosines), len(hypernyms))
+
+    def warn_if_guessed(self, word: Word, found: list[str], broader: bool) -> None:
+        others = self._vocabulary.rows_of(found)
+        own = np.full(len(others), self._vocabulary.row(word))
+        evidence = self.evidence(own, others) if broader else self.evidence(others, own)
+        if evidence.max(initial=0) < LITTLE_EVIDENCE:
+            warnings.warn(
+                f"the text gives too little evidence about {word!r}, so these are guesses from "
+                'nearness and breadth; evidence comes from English patterns: "birds such as crows"',
+                stacklevel=4,
+            )
 
     def ranked(
         self, rows: np.ndarray, broader: bool, topn: int, limit: int
@@ -95,7 +122,7 @@ class Kinds:
             evidence = self._support(self._directions[rows] @ self._directions[listed].T) @ weights
             scores = self._scores(rows, np.array(single), evidence, cosines[rows])
             scores += self._typicality[rows]
-        scores[(self._singulars[rows] != rows) | (rows == single)] = -np.inf
+        scores[~self._is_kind[rows] | (rows == single)] = -np.inf
         gaps = self._log_breadths[rows] - self._log_breadths[row]
         scores[gaps <= 0 if broader else gaps >= 0] = -np.inf
         words, kept = self._vocabulary.words, list[int]()

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,12 @@ _SCANNED_LOOKUPS = 50  # about as slow together as building the dictionary
 # difflib's: at most 3 words, with a ratio of 0.7, for the first 200 characters. Not tuned.
 _SUGGESTIONS, _LEAST_LIKENESS, _COMPARED_CHARACTERS = 3, 0.7, 200
 
+Word = str | int | np.integer
+
+
+def is_integer(key: object) -> TypeGuard[int | np.integer]:
+    return isinstance(key, int | np.integer) and not isinstance(key, bool)
+
 
 class Vocabulary:
     def __init__(self, table: pa.Table) -> None:
@@ -32,7 +38,23 @@ class Vocabulary:
         return len(self.counts)
 
     def __contains__(self, word: object) -> bool:
+        if self.has_integer_items and is_integer(word):
+            word = str(word)
         return isinstance(word, str) and self.find(word) is not None
+
+    @property
+    def has_integer_items(self) -> bool:
+        return self._metadata.get("integer_items", False)
+
+    def word(self, key: Any) -> Any:
+        """An integer is an item if the model was given whole numbers, and else a row."""
+        if not is_integer(key):
+            return key
+        if self.has_integer_items:
+            return str(key)
+        if not 0 <= key < len(self):
+            raise KeyError(key)
+        return self._column[int(key)].as_py()
 
     def limit(self, restrict_vocab: int | None) -> int:
         """How many of the first rows a search looks at."""
@@ -113,14 +135,16 @@ class Vocabulary:
     def find(self, word: str) -> int | None:
         if (row := self._row_of(word)) is not None:
             return row
+        if self.has_integer_items and word.lstrip("-").isdecimal():  # -17 is not 17
+            return None
         rows = map(self._row_of, self._spellings(*self._names([word])[0]))
         return next((row for row in rows if row is not None), None)
 
     def at(self, rows: np.ndarray) -> list[str]:
         return self._column.take(rows).to_pylist()
 
-    def row(self, word: str) -> int:
-        row = self.find(word)
+    def row(self, key: Word) -> int:
+        row = self.find(word := self.word(key))
         if row is None:
             _, cut, is_changed = self._names([word])[0]
             if is_changed and self._row_of(cut) is not None:
@@ -136,11 +160,12 @@ class Vocabulary:
             raise UnknownWordError(word, near)
         return row
 
-    def rows_of(self, words: Iterable[str]) -> np.ndarray:
+    def rows_of(self, words: Iterable[Word]) -> np.ndarray:
         return np.array(list(map(self.row, words)), np.int64)
 
-    def index(self, key: str | int, default: int | None = None) -> int:
+    def index(self, key: Word, default: int | None = None) -> int:
         """The row of a word, or a row itself."""
+        key = self.word(key) if self.has_integer_items else key
         if not isinstance(key, str) and 0 <= key < len(self):
             return int(key)
         if default is not None and key not in self:

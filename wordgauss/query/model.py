@@ -20,10 +20,10 @@ from wordgauss.formats.model_files import (
     table_in,
 )
 from wordgauss.formats.storage import Location, PathLike
-from wordgauss.query import many, meanings, relations, similarity, storing
+from wordgauss.query import alignment, many, meanings, relations, similarity, storing
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.language import LanguageModel
-from wordgauss.query.lookup import Vocabulary
+from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.query.meanings import Sense
 from wordgauss.query.ranking import Ranking, pair_table
 from wordgauss.query.relations import Relation
@@ -39,7 +39,7 @@ __all__ = ["Model", "Sense", "load"]
 
 
 def _cells(given: Any) -> Iterator[Any]:
-    return cells_of([given] if isinstance(given, str) else given)
+    return cells_of([given] if isinstance(given, Word) else given)
 
 
 class Model:
@@ -77,7 +77,7 @@ class Model:
     def __contains__(self, word: object) -> bool:
         return word in self.vocabulary
 
-    def __getitem__(self, key: str | int | Sequence[str | int]) -> np.ndarray:
+    def __getitem__(self, key: Word | Sequence[Word]) -> np.ndarray:
         """A word's mean, or one row for each of several words."""
         return similarity.centres_of(self.distributions, self.vocabulary, key)
 
@@ -97,10 +97,10 @@ class Model:
     def vectors(self) -> np.ndarray:
         return self.distributions.all_centres()
 
-    def get_index(self, key: str | int, default: int | None = None) -> int:
+    def get_index(self, key: Word, default: int | None = None) -> int:
         return self.vocabulary.index(key, default)
 
-    def get_vector(self, key: str | int, norm: bool = False) -> np.ndarray:
+    def get_vector(self, key: Word, norm: bool = False) -> np.ndarray:
         return similarity.vector_of(self.distributions, self.vocabulary, key, norm)
 
     def get_normed_vectors(self) -> np.ndarray:
@@ -108,7 +108,7 @@ class Model:
 
     def get_mean_vector(
         self,
-        keys: Sequence[Key | int],
+        keys: Sequence[Key],
         weights: Sequence[float] | np.ndarray | None = None,
         pre_normalize: bool = True,
         post_normalize: bool = False,
@@ -124,7 +124,7 @@ class Model:
         guess = self.inference.directions if infer else None
         return many.mean_directions(self.distributions, self.vocabulary, _cells(texts), guess)
 
-    def density(self, word: str) -> Density:
+    def density(self, word: Word) -> Density:
         """The word's means, covariances and weights, in float64."""
         return self.distributions.density(self.vocabulary.row(word))
 
@@ -134,14 +134,15 @@ class Model:
     def has_subwords(self) -> bool:
         return SPELLING in self._table.column_names
 
-    def unknown_among(self, words: Iterable[str]) -> list[str]:
+    def unknown_among(self, words: Iterable[Word]) -> list[str]:
         """The words that must be inferred. A model that cannot infer says so."""
         if not self.has_subwords:
             raise WordgaussError(
                 "this model has no subwords, so it cannot infer words; "
                 "train word2gauss or word2gm with --subwords"
             )
-        return [word for word in dict.fromkeys(words) if word not in self]
+        named = dict.fromkeys(map(self.vocabulary.word, words))
+        return [word for word in named if word not in self]
 
     @cached_property
     def inference(self) -> "Inference":
@@ -154,41 +155,41 @@ class Model:
         """The distributions, and after them those of the words `unknown`."""
         return self.inference.appended(self._table, unknown)
 
-    def infer(self, word: str) -> Density:
+    def infer(self, word: Word) -> Density:
         """A known word's density, or one guessed from any string's spelling, and so broader."""
-        if not self.unknown_among([word]):
+        if not (unknown := self.unknown_among([word])):
             return self.density(word)
-        return Density(*(part[0] for part in self.inference.densities([word])))
+        return Density(*(part[0] for part in self.inference.densities(unknown)))
 
-    def _means_of(self, word: str, infer: bool) -> np.ndarray:
+    def _means_of(self, word: Word, infer: bool) -> np.ndarray:
         if infer:
             return self.infer(word).means
         return self.distributions.means[self.vocabulary.row(word)].astype(np.float64)
 
     # Similar words
 
-    def similarity(self, first: str, second: str, infer: bool = False) -> float:
+    def similarity(self, first: Word, second: Word, infer: bool = False) -> float:
         """The cosine of the means; for mixtures, of the best pair of components."""
         return similarity.max_cosine(self._means_of(first, infer), self._means_of(second, infer))
 
-    def energy(self, first: str, second: str, energy: str | None = None) -> float:
+    def energy(self, first: Word, second: Word, energy: str | None = None) -> float:
         """E(first, second), by default the model's own energy. kl is -KL(first ‖ second)."""
         a, b = self.vocabulary.rows_of([first, second])[:, None]
         return float(self.distributions.scores(a, b, energy or self.metadata["energy"] or "el")[0])
 
-    def distance(self, w1: str, w2: str) -> float:
+    def distance(self, w1: Word, w2: Word) -> float:
         return 1 - self.similarity(w1, w2)
 
-    def distances(self, word_or_vector: Key, other_words: Sequence[str] = ()) -> np.ndarray:
+    def distances(self, word_or_vector: Key, other_words: Sequence[Word] = ()) -> np.ndarray:
         """To `other_words`, or to every word."""
         distances = 1 - self.most_similar([word_or_vector], topn=None)
         return distances[list(map(self.get_index, other_words))] if len(other_words) else distances
 
-    def rank(self, key1: str, key2: str) -> int:
+    def rank(self, key1: Word, key2: Word) -> int:
         """1 if `key2` is the nearest word to `key1`, and so on."""
         return similarity.rank(self.distributions, self.vocabulary, key1, key2)
 
-    def n_similarity(self, ws1: Sequence[str], ws2: Sequence[str]) -> float:
+    def n_similarity(self, ws1: Sequence[Word], ws2: Sequence[Word]) -> float:
         """The cosine between two sets of words' mean vectors."""
         return similarity.between_sets(self.distributions, self.vocabulary, ws1, ws2)
 
@@ -206,7 +207,8 @@ class Model:
         Several words are an analogy, by 3CosAdd. With `topn=None`, an array of every word's score.
         With `infer`, any string is a word.
         """
-        keys, limit = similarity.signed(positive, negative), self.vocabulary.limit(restrict_vocab)
+        keys = similarity.signed(self.vocabulary, positive, negative)
+        limit = self.vocabulary.limit(restrict_vocab)
         if infer and (unknown := self.unknown_among(k for k, _ in keys if isinstance(k, str))):
             if metric != "cosine":
                 extended = Model(self.with_inferred(unknown))
@@ -217,7 +219,7 @@ class Model:
         )
 
     def similar_by_word(
-        self, word: str, topn: int | None = 10, restrict_vocab: int | None = None
+        self, word: Word, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
         return self.most_similar([word], topn=topn, restrict_vocab=restrict_vocab)
 
@@ -239,20 +241,21 @@ class Model:
             self.distributions, self.vocabulary, positive, negative, topn, limit
         )
 
-    def doesnt_match(self, words: Sequence[str]) -> str:
+    def doesnt_match(self, words: Sequence[Word]) -> str:
         """The word that is furthest from the others' centre."""
         return similarity.odd_one_out(self.distributions, self.vocabulary, words)
 
     def neighbors(
         self,
-        words: str | Iterable[str],
+        words: Word | Iterable[Word],
         topn: int = 10,
         restrict_vocab: int | None = None,
         metric: str = "cosine",
         infer: bool = False,
     ) -> pa.Table:
         """`most_similar` for each of many words: a table of word, neighbor and score."""
-        typed, limit = list(_cells(words)), self.vocabulary.limit(restrict_vocab)
+        typed = list(map(self.vocabulary.word, _cells(words)))
+        limit = self.vocabulary.limit(restrict_vocab)
         if infer and (unknown := self.unknown_among(typed)):
             return Model(self.with_inferred(unknown)).neighbors(typed, topn, limit, metric)
         rows = self.vocabulary.rows_of(typed)
@@ -261,11 +264,11 @@ class Model:
 
     # Hypernyms and hyponyms
 
-    def breadth(self, word: str) -> float:
+    def breadth(self, word: Word) -> float:
         """The geometric mean of the word's variances. Compare it only within one model."""
         return float(self.distributions.breadths(self.vocabulary.row(word)))
 
-    def entailment(self, narrow: str, broad: str) -> float:
+    def entailment(self, narrow: Word, broad: Word) -> float:
         """-KL(narrow ‖ broad): the nearer to 0, the better `broad` covers `narrow`."""
         rows = self.vocabulary.rows_of([narrow, broad])[:, None]
         return float(self.distributions.entailments(*rows)[0])
@@ -285,7 +288,7 @@ class Model:
 
     def kinds(
         self,
-        words: str | Iterable[str],
+        words: Word | Iterable[Word],
         broader: bool = True,
         topn: int = 10,
         restrict_vocab: int | None = None,
@@ -295,15 +298,21 @@ class Model:
         found = relations.pairs(self._ranker, rows, broader, topn, limit)
         return pair_table(self._table["word"], found)
 
-    def broader(self, word: str, topn: int = 10) -> Ranking:
+    def _relatives(self, word: Word, broader: bool, topn: int) -> Ranking:
+        found = relations.relatives(self._ranker, self.vocabulary, word, broader, topn)
+        if EXAMPLES in self._table.column_names and topn > 0:
+            self._kinds.warn_if_guessed(word, [other for other, _ in found], broader)
+        return found
+
+    def broader(self, word: Word, topn: int = 10) -> Ranking:
         """The word's hypernyms: what it is a kind of, the likeliest first."""
-        return relations.relatives(self._ranker, self.vocabulary, word, True, topn)
+        return self._relatives(word, True, topn)
 
-    def narrower(self, word: str, topn: int = 10) -> Ranking:
+    def narrower(self, word: Word, topn: int = 10) -> Ranking:
         """The word's hyponyms: the kinds of it, the likeliest first."""
-        return relations.relatives(self._ranker, self.vocabulary, word, False, topn)
+        return self._relatives(word, False, topn)
 
-    def relation(self, first: str, second: str) -> Relation:
+    def relation(self, first: Word, second: Word) -> Relation:
         """What `first` is to `second`."""
         return relations.relation(self.distributions, self.vocabulary, self._ranker, first, second)
 
@@ -313,12 +322,12 @@ class Model:
     def sense_chooser(self) -> SenseChooser:
         return SenseChooser(self._table, self.distributions, self.vocabulary)
 
-    def senses(self, word: str, topn: int = 10) -> list[Sense]:
+    def senses(self, word: Word, topn: int = 10) -> list[Sense]:
         """The word's senses, the commonest first."""
         row = self.vocabulary.row(word)
         return meanings.senses(self.distributions, self.vocabulary, self.sense_chooser, row, topn)
 
-    def ambiguity(self, word: str) -> float:
+    def ambiguity(self, word: Word) -> float:
         """How unlike a word's uses are, from 0 to 2. Only a word2gm model gives more than 0."""
         row = self.vocabulary.row(word)
         return float(meanings.ambiguities(self._table, self.distributions, slice(row, row + 1))[0])
@@ -330,7 +339,7 @@ class Model:
             self._table, self.distributions, self.vocabulary, self.sense_chooser, topn, limit
         )
 
-    def sense_probabilities(self, word: str, sentence: many.Text) -> list[float]:
+    def sense_probabilities(self, word: Word, sentence: many.Text) -> list[float]:
         """For each of `senses(word)`, the chance that `sentence` uses it."""
         row, ids = self.vocabulary.row(word), self.vocabulary.encode([sentence])[0]
         return meanings.posteriors(self.distributions, self.sense_chooser, row, ids).tolist()
@@ -339,7 +348,7 @@ class Model:
         """Each component's cosine with the words at the rows `context`; rare ones count most."""
         return meanings.context_cosines(self.distributions, self.vocabulary, row, context)
 
-    def sense_in(self, word: str, sentence: str, topn: int = 10) -> Sense:
+    def sense_in(self, word: Word, sentence: str, topn: int = 10) -> Sense:
         """The sense of `word` that `sentence` uses: word sense disambiguation."""
         row, ids = self.vocabulary.row(word), self.vocabulary.encode([sentence])[0]
         return meanings.disambiguate(
@@ -369,6 +378,16 @@ class Model:
         batches = self.language_model.log_probabilities(*self.vocabulary.encode([line]))
         return float(sum(batch.sum() for batch in batches))
 
+    # Other models
+
+    def aligned_to(self, other: "Model | PathLike") -> "Model":
+        """This model, rotated so that the words it shares with `other` lie where those do."""
+        target = other if isinstance(other, Model) else load(other)
+        if damage := self._damage():
+            raise damage_error(damage)
+        table, files = alignment.aligned(self._table, self.other_files(), target.to_arrow())
+        return Model(table, storing.derived(self.record, "aligned", True), files=files)
+
     # Files
 
     def to_arrow(self) -> pa.Table:
@@ -395,7 +414,10 @@ class Model:
         """Store the model for `load`. It replaces another model there, and never other files."""
         if damage := self._damage():
             raise damage_error(damage)
-        storing.save(Location.of(folder), self._table, self.other_files(), self.record)
+        files = {EMBEDDINGS: self._table, **self.other_files()}
+        if "shrunk" in self.record and EMBEDDINGS in self._files:  # it stays as small
+            files[EMBEDDINGS] = self._files[EMBEDDINGS]
+        storing.save(Location.of(folder), files, self.record)
 
     def save_word2vec_format(
         self, fname: PathLike, fvocab: PathLike | None = None, binary: bool = False
@@ -412,14 +434,17 @@ class Model:
 def load(where: PathLike | Location, encoding: str = "utf-8") -> Model:
     """Open a model's folder or its Arrow file, which is memory-mapped if it is local.
 
-    Or read another tool's vectors: word2vec's text or binary, GloVe's, or fastText's .vec.
+    Or read a Parquet export, or vectors: word2vec's text or binary, GloVe's, or fastText's .vec.
     """
     location = Location.of(where)
     if location.exists() and not location.is_folder():
         if is_arrow_file(location):
             return Model(read_embeddings(location))
+        from wordgauss.formats.parquet_tables import is_parquet_file, read_parquet_table
         from wordgauss.formats.vectors import read_vectors
 
+        if is_parquet_file(location):
+            return Model(read_parquet_table(location))
         return Model(read_vectors(location, encoding))
     folder, record, files = storing.snapshot(location)
     return Model(table_in(files[EMBEDDINGS], folder / EMBEDDINGS), record, folder, files)

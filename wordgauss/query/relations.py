@@ -6,7 +6,7 @@ from typing import Literal, cast
 import numpy as np
 
 from wordgauss.query.distributions import Distributions
-from wordgauss.query.lookup import Vocabulary
+from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.query.ranking import Found, Ranking, ranking
 from wordgauss.query.similarity import rank
 
@@ -28,7 +28,7 @@ def pairs(
 
 
 def relatives(
-    ranker: Ranker, vocabulary: Vocabulary, word: str, broader: bool, topn: int
+    ranker: Ranker, vocabulary: Vocabulary, word: Word, broader: bool, topn: int
 ) -> Ranking:
     """The word's hypernyms if `broader`, and else its hyponyms."""
     [(rows, scores)] = ranker(vocabulary.rows_of([word]), broader, topn, len(vocabulary))
@@ -36,7 +36,7 @@ def relatives(
 
 
 def relation(
-    table: Distributions, vocabulary: Vocabulary, ranker: Ranker, first: str, second: str
+    table: Distributions, vocabulary: Vocabulary, ranker: Ranker, first: Word, second: Word
 ) -> Relation:
     a, b = vocabulary.rows_of([first, second])
     if a == b:

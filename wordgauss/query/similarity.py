@@ -1,30 +1,38 @@
 """Similarity and analogy, with the results of gensim's KeyedVectors."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from wordgauss.errors import WordgaussError
 from wordgauss.query.distributions import Distributions, unit
-from wordgauss.query.lookup import Vocabulary
+from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.query.ranking import Ranking, best_words, ranking
 
-Key = str | np.ndarray
+Key = Word | np.ndarray
 Keys = Key | Sequence[Key | tuple[Key, float]] | None
-Weighted = list[tuple[Key, float]]
+Weighted = list[tuple[str | np.ndarray, float]]
 _COSMUL_EPSILON = 1e-6  # against division by zero; gensim's value
 
 
-def _weighted(keys: Keys, weight: float) -> Weighted:
+def _is_vector(vocabulary: Vocabulary, keys: object) -> bool:
+    """An array of strings holds words, and so does one of integers if those are items."""
+    words = "OUiu" if vocabulary.has_integer_items else "OU"
+    return isinstance(keys, np.ndarray) and keys.ndim == 1 and keys.dtype.kind not in words
+
+
+def _weighted(vocabulary: Vocabulary, keys: Any, weight: float) -> Weighted:
     if keys is None:
         return []
-    if isinstance(keys, str) or (isinstance(keys, np.ndarray) and keys.ndim == 1):
+    if isinstance(keys, Word) or _is_vector(vocabulary, keys):
         keys = [keys]
-    return [(key[0], weight * key[1]) if isinstance(key, tuple) else (key, weight) for key in keys]
+    pairs = (key if isinstance(key, tuple) else (key, 1) for key in keys)
+    return [(vocabulary.word(key), weight * own) for key, own in pairs]
 
 
-def signed(positive: Keys, negative: Keys) -> Weighted:
-    if keys := _weighted(positive, 1) + _weighted(negative, -1):
+def signed(vocabulary: Vocabulary, positive: Keys, negative: Keys) -> Weighted:
+    if keys := _weighted(vocabulary, positive, 1) + _weighted(vocabulary, negative, -1):
         return keys
     raise ValueError("most_similar needs at least one word")
 
@@ -36,16 +44,15 @@ def with_guesses(keys: Weighted, words: list[str], means: np.ndarray) -> Weighte
 
 
 def centres_of(
-    table: Distributions, vocabulary: Vocabulary, key: str | int | Sequence[str | int]
+    table: Distributions, vocabulary: Vocabulary, key: Word | Sequence[Word]
 ) -> np.ndarray:
-    if isinstance(key, str | int | np.integer):
-        return table.centres(vocabulary.row(key) if isinstance(key, str) else key)
+    if isinstance(key, Word):
+        is_word = isinstance(key, str) or vocabulary.has_integer_items
+        return table.centres(vocabulary.row(key) if is_word else int(key))
     return np.array([centres_of(table, vocabulary, one) for one in key]).reshape(-1, table.dim)
 
 
-def vector_of(
-    table: Distributions, vocabulary: Vocabulary, key: Key | int, norm: bool
-) -> np.ndarray:
+def vector_of(table: Distributions, vocabulary: Vocabulary, key: Key, norm: bool) -> np.ndarray:
     """A vector stands for itself, whatever its length."""
     if isinstance(key, np.ndarray):
         return key
@@ -56,7 +63,7 @@ def vector_of(
 def mean_vector(
     table: Distributions,
     vocabulary: Vocabulary,
-    keys: Sequence[Key | int],
+    keys: Sequence[Key],
     weights: Sequence[float] | np.ndarray | None = None,
     pre_normalize: bool = False,
     ignore_missing: bool = True,
@@ -73,7 +80,7 @@ def mean_vector(
 
 
 def between_sets(
-    table: Distributions, vocabulary: Vocabulary, first: Sequence[str], second: Sequence[str]
+    table: Distributions, vocabulary: Vocabulary, first: Sequence[Word], second: Sequence[Word]
 ) -> float:
     if not (len(first) and len(second)):
         raise ZeroDivisionError("n_similarity needs at least one word on each side")
@@ -86,7 +93,7 @@ def max_cosine(first: np.ndarray, second: np.ndarray) -> float:
     return float((unit(first) @ unit(second).T).max())
 
 
-def rank(table: Distributions, vocabulary: Vocabulary, word: str, other: str) -> int:
+def rank(table: Distributions, vocabulary: Vocabulary, word: Word, other: Word) -> int:
     row = vocabulary.index(word)
     distances = 1 - table.cosines(table.means[row], table.size).max(0)
     is_closer = distances < distances[vocabulary.index(other)]
@@ -141,7 +148,7 @@ def three_cos_mul(
     topn: int | None,
     limit: int,
 ) -> Ranking | np.ndarray:
-    sides = [[key for key, _ in _weighted(keys, 1)] for keys in (positive, negative)]
+    sides = [[key for key, _ in _weighted(vocabulary, keys, 1)] for keys in (positive, negative)]
     if not sides[0]:
         raise ValueError("most_similar_cosmul needs at least one positive word")
 
@@ -157,8 +164,8 @@ def three_cos_mul(
     return best_words(vocabulary, scores, asked, topn)
 
 
-def odd_one_out(table: Distributions, vocabulary: Vocabulary, words: Sequence[str]) -> str:
-    if not words:
+def odd_one_out(table: Distributions, vocabulary: Vocabulary, words: Sequence[Word]) -> str:
+    if not len(words):
         raise ValueError("doesnt_match needs at least one word")
     directions = unit(centres_of(table, vocabulary, words))
-    return words[int(np.argmin(directions @ directions.mean(0)))]
+    return vocabulary.word(words[int(np.argmin(directions @ directions.mean(0)))])

@@ -21,6 +21,7 @@ from wordgauss.formats.model_files import (
     read_record,
     write_model,
 )
+from wordgauss.formats.publishing import finished_in
 from wordgauss.formats.storage import Location, locked
 
 Files = Mapping[str, pa.Buffer]
@@ -70,7 +71,22 @@ def damage_among(files: Files, record: dict[str, Any], folder: Location) -> str 
     return None
 
 
-def save(folder: Location, table: pa.Table, others: Files, record: dict[str, Any]) -> None:
+def derived(record: dict[str, Any], how: str, details: object) -> dict[str, Any]:
+    """The record of a changed copy, which no command may take for what it would train."""
+    of_files = "crc32", "format_version", "shrunk"
+    kept = {name: value for name, value in record.items() if name not in of_files}
+    return kept | {how: details, "sources": {}}
+
+
+def holds_whole_model(folder: Location) -> bool:
+    """One that was not shrunk."""
+    found = finished_in(folder, MODEL_RECORD) if folder.is_folder() else None
+    return found is not None and "shrunk" not in read_record(found)
+
+
+def save(
+    folder: Location, files: Mapping[str, pa.Table | pa.Buffer], record: dict[str, Any]
+) -> None:
     output = model_output(folder)
     output.refuse_foreign()
     unknown: dict[str, Any] = {
@@ -81,5 +97,5 @@ def save(folder: Location, table: pa.Table, others: Files, record: dict[str, Any
     with locked(folder):
         output.settle()
         draft = output.fresh_draft()
-        write_model(draft, {EMBEDDINGS: table, **others}, unknown | record)
+        write_model(draft, files, unknown | record)
         output.publish(draft)

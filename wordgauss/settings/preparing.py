@@ -10,6 +10,8 @@ from wordgauss.errors import WordgaussError
 from wordgauss.settings.limits import MAX_SEED, check, flag
 
 MAX_VOCABULARY = 2**26  # a pair of ids and its weight are packed in 64 bits
+LARGE_CORPUS_SUBSAMPLE = 1e-4  # as in word2vec's paper; the least that is chosen
+UNORDERED_REACH = 64  # whole baskets against the cost of a long line; not tuned
 FILE_OPTIONS = ("phrase_list", "init_from")  # a dataset depends on their content, not their paths
 
 StageName = Literal["tokenize", "phrases", "vocab", "tokens", "cooccurrence", "samples"]
@@ -28,8 +30,10 @@ class PrepareSettings:
     """Keep only this many of the most frequent words."""
     window: int = 5
     """The largest distance between a word and its context."""
-    subsample: float = 1e-4
-    """Thin out words whose share of the corpus is above this, as word2vec does. 0 keeps all."""
+    unordered: bool = False
+    """A line is a set, such as a basket: all of its items are each other's contexts."""
+    subsample: float | None = None
+    """Thin out words whose share of the corpus is above this; 0 keeps all. Default: by size."""
     negatives: int = 5
     """Negative samples in each record."""
     negative_power: float = 0.5
@@ -58,6 +62,11 @@ class PrepareSettings:
     """The column or key that holds the text in JSON, CSV, TSV, Parquet and Arrow, in any case."""
     seed: int = 0
     """The seed of every random choice."""
+
+    @property
+    def reach(self) -> int:
+        """How far apart two words of a pair may stand."""
+        return UNORDERED_REACH if self.unordered else self.window
 
     def __post_init__(self) -> None:
         check(

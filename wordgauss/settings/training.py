@@ -1,6 +1,7 @@
 """The options of train and compare."""
 
 import math
+import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -64,6 +65,8 @@ class TrainSettings:
     """Predictions in each nnlm step, over all workers. Default: up to 2,048 a worker."""
     init_from: str | None = None
     """Go on from this model or file of vectors: its words start there, and new words are added."""
+    align_to: str | None = None
+    """Rotate the result into the space of this model or file of vectors, and take its --dim."""
     seed: int = 0
     """The seed of every random choice."""
 
@@ -84,6 +87,10 @@ class TrainSettings:
             batch_size=(1, 2**20),
             seed=(0, MAX_SEED),
         )
+        if isinstance(self.align_to, os.PathLike):
+            object.__setattr__(self, "align_to", os.fspath(self.align_to))
+        elif not isinstance(self.align_to, str | None):
+            raise WordgaussError("--align-to takes a path; for a loaded model, call aligned_to")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,15 +10,23 @@ from itertools import chain, compress, count
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import expit
 
 from wordgauss.query.distributions import paired_cosines
 
-# These were tuned on Wikipedia's similarity lists and analogies. All but the last trade rules that
-# are missed against rules that link strangers.
+# These were tuned on Wikipedia's similarity lists and analogies. They trade rules that are missed
+# against rules that link strangers.
 LONGEST_AFFIX, SHORTEST_STEM = 7, 3
 SHRINKAGE = 5  # every rule is judged as if it also linked this many unrelated pairs
 LEAST_PAIRS, LEAST_COSINE, SURE_COSINE = 3, 0.1, 0.4
-STRETCH = 2.0  # averaging with relatives would otherwise blur what tells their forms apart
+# These were tuned on 1.5 and 17 million words of Wikipedia, and on film reviews.
+STRETCH = 3.0  # averaging with relatives would otherwise blur what tells their forms apart
+# A link counts half if its cosine is so many deviations of strangers' cosines: "wars" against
+# "wary". A word that was seen HALF_KNOWN times is half noise, so less is asked of it.
+LINKED_DEVIATIONS, LINK_SOFTNESS, HALF_KNOWN = 3.0, 0.4, 30
+# What relatives count for beside a well known word's 1, and a word's that is all noise. More helps
+# inflections and rare words, and blurs names with their adjectives.
+KNOWN_PULL, UNKNOWN_PULL = 0.4, 1.2
 _BLOCK_WORDS = 2**14  # temporary memory against the number of calls
 
 Rule = tuple[str, str, str]  # a prefix, or a stem's last letter and the suffix in its place
@@ -70,14 +78,12 @@ class AffixRules:
     def __init__(self, links: np.ndarray, directions: np.ndarray) -> None:
         """`directions` have length 1, and are centred."""
         (words, stems, rules), self._directions = links, directions
-        pairs = np.bincount(rules)
-        agreement = np.bincount(rules, paired_cosines(directions, words, stems)) / (
-            pairs + SHRINKAGE
-        )
+        pairs, cosines = np.bincount(rules), paired_cosines(directions, words, stems)
+        agreement = np.bincount(rules, cosines) / (pairs + SHRINKAGE)
         self.is_trusted = trusted = (agreement > LEAST_COSINE) & (pairs >= LEAST_PAIRS)
         self._trust, kept = agreement[trusted] / SURE_COSINE, trusted[rules]
         words, stems, rules = words[kept], stems[kept], (trusted.cumsum() - 1)[rules[kept]]
-        self._links = words, stems, rules
+        self._links, self._cosines = (words, stems, rules), cosines[kept]
         shares, shape = 1 / (pairs[trusted] + SHRINKAGE)[rules], (len(self._trust), len(directions))
         differencing = _summing(rules, words, shares, *shape) - _summing(
             rules, stems, shares, *shape
@@ -91,24 +97,33 @@ class AffixRules:
         rules: np.ndarray,
         signs: np.ndarray,
         size: int,
+        beliefs: np.ndarray | float = 1,
     ) -> np.ndarray:
         """Each word's average over its links. Links of little trust give a short vector."""
-        trust = self._trust[rules]
+        trust = self._trust[rules] * beliefs
         shares = trust / np.bincount(words, trust, size).clip(1)[words]
         expected = _summing(words, others, shares, size, len(self._directions)) @ self._directions
         moves = _summing(words, rules, shares * signs, size, len(self._trust))
-        for start in range(0, size, _BLOCK_WORDS):
-            expected[start : start + _BLOCK_WORDS] += (
-                moves[start : start + _BLOCK_WORDS] @ self._offsets
-            )
-        return expected
+        return expected + moves @ self._offsets
 
-    def from_relatives(self) -> np.ndarray:
-        """Where each known word should lie, going by its stems and by the words made from it."""
-        words, stems, rules = self._links
-        both = np.append(words, stems), np.append(stems, words)
-        signs = np.repeat([STRETCH, -STRETCH], len(rules))
-        return self.expected(*both, np.tile(rules, 2), signs, len(self._directions))
+    def pulled(self, counts: np.ndarray) -> np.ndarray:
+        """Each known word, moved towards its stems and the words made from it."""
+        (words, stems, rules), known = self._links, counts / (counts + HALF_KNOWN)
+        chance = np.linalg.norm(self._directions.T @ self._directions) / len(known) + 1e-9
+        wanted = LINKED_DEVIATIONS * np.sqrt(known[words] * known[stems])
+        beliefs = expit((self._cosines / chance - wanted) / LINK_SOFTNESS).astype(np.float32)
+        pulls, moved = UNKNOWN_PULL + known * (KNOWN_PULL - UNKNOWN_PULL), self._directions.copy()
+        owners, others = np.append(words, stems), np.append(stems, words)
+        order = np.argsort(owners, kind="stable")
+        starts = np.arange(0, len(moved), _BLOCK_WORDS)
+        blocks = np.split(order, owners[order].searchsorted(starts[1:]))
+        for start, at in zip(starts, blocks, strict=True):
+            block, link = moved[start : start + _BLOCK_WORDS], at % max(len(rules), 1)
+            signs = np.where(at < len(rules), STRETCH, -STRETCH)
+            links = owners[at] - start, others[at], rules[link], signs
+            expected = self.expected(*links, len(block), beliefs[link])
+            block += pulls[start : start + _BLOCK_WORDS, None] * expected
+        return moved
 
 
 class Affixes:

@@ -42,6 +42,7 @@ class GaussianSettings(Resolved):
     refine: bool
     subwords: bool
     init_from: str | None = None
+    align_to: str | None = None
 
     @property
     def objective(self) -> Objective:

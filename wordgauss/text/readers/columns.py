@@ -1,6 +1,6 @@
 """Find the text in a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,25 @@ import pyarrow as pa
 from wordgauss.errors import WordgaussError
 
 
+class WithNumbers(list[str]):
+    """Tokens of which some were given as whole numbers."""
+
+
 def as_text(value: object, where: object = None) -> str | list[str] | None:
     """A cell holds text, or tokens. A token may be a whole number, such as a product's id."""
     if value is None or isinstance(value, str):
         return value
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, list | tuple | np.ndarray | Set):
         tokens = value.tolist() if isinstance(value, np.ndarray) else value
         kinds = set(map(type, tokens))
         if all(
             issubclass(kind, str | int | np.integer | None) and kind is not bool for kind in kinds
         ):
-            return [str(token) for token in tokens if token is not None and token != ""]
+            items = [str(token) for token in tokens if token is not None and token != ""]
+            if isinstance(value, Set):  # its own order differs from process to process
+                items.sort()
+            has_numbers = any(issubclass(kind, int | np.integer) for kind in kinds)
+            return WithNumbers(items) if has_numbers else items
         odd = min(kind.__name__ for kind in kinds - {str, int, type(None)})
         fault = f"the text column holds a list of {odd}; an item must be text or a whole number"
     else:

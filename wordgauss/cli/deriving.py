@@ -1,0 +1,66 @@
+"""The commands that compare two models, or make one from another."""
+
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from wordgauss import change, shrinking
+from wordgauss.cli.printing import show, show_json
+from wordgauss.cli.queries import Count, Json, ModelPath, Word
+from wordgauss.formats.model_files import EMBEDDINGS
+from wordgauss.formats.precision import Precision
+from wordgauss.formats.storage import Location
+
+_SHOWN_NEIGHBORS = 5
+
+
+def _remarks(row: dict[str, Any]) -> list[str]:
+    lists = {name: ", ".join(row[name][:_SHOWN_NEIGHBORS]) for name in ("lost", "gained")}
+    remarks = [f"{name}: {words}" for name, words in lists.items() if words]
+    if row["breadth"]:
+        remarks.append(f"{row['breadth']} (x{row['breadth_ratio']:.2f})")
+    if row["sense"]:
+        remarks.append(f"{row['sense']} a sense ({row['old_senses']} -> {row['new_senses']})")
+    return remarks
+
+
+def changes(
+    old: ModelPath, new: ModelPath, /, *words: Word, topn: Count = 20, json: Json = False
+) -> None:
+    """Print the words whose meaning moved most between two models, or how the given ones moved."""
+    count = len(words) or topn
+    rows = change.changes(old, new, words or None, explained=count)[:count].to_pylist()
+    if json:
+        show_json(rows)
+        return
+    for row in rows:
+        show(row["word"], f"{row['change']:.1f}", "; ".join(_remarks(row)))
+
+
+def shrink(
+    model: ModelPath,
+    /,
+    *,
+    out: str,
+    max_vocab: int | None = None,
+    precision: Precision = "float16",
+    subwords: bool = True,
+    overwrite: Annotated[bool, Parameter(negative=())] = False,
+) -> None:
+    """Write a small copy of a model, for sharing.
+
+    Args:
+        out: The folder or URI to write.
+        max_vocab: Keep only this many of the most frequent words.
+        precision: The kind of each stored number of a mean.
+        subwords: Keep what --infer needs, which is half of the size.
+        overwrite: Replace a model that was not shrunk.
+    """
+    small = shrinking.shrink(
+        model, out, max_vocab=max_vocab, precision=precision, subwords=subwords, overwrite=overwrite
+    )
+    size = (Location.of(out) / EMBEDDINGS).info().size
+    show(f"{len(small):,} words in {size / 1e6:,.1f} MB: {out}")
+
+
+COMMANDS = [changes, shrink]

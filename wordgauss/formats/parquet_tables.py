@@ -1,0 +1,46 @@
+"""Read a model back from its Parquet export."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wordgauss.errors import WordgaussError
+from wordgauss.formats.model_files import are_finite, column_array, word_column
+from wordgauss.formats.storage import Location
+from wordgauss.text.readers import READ_ERRORS
+from wordgauss.text.readers.lines import DECOMPRESSORS, compression_of, suffixes_of
+
+_ADVICE = "only the file that wordgauss export --format parquet wrote is a model"
+
+
+def is_parquet_file(file: Location) -> bool:
+    with file.open() as source:
+        return source.read(4) == b"PAR1" or suffixes_of(file.name)[0] == "parquet"
+
+
+def _table(file: Location) -> pa.Table:
+    with file.open() as source:
+        is_plain = source.read(4) == b"PAR1"
+        source.seek(0)
+        if (compression := compression_of(file)) and not is_plain:
+            source = pa.BufferReader(DECOMPRESSORS[compression](source).read())
+        parquet = pq.ParquetFile(source)
+        schema = parquet.schema_arrow
+        if b"wordgauss" not in (schema.metadata or {}):
+            raise ValueError(f"it is Parquet without wordgauss's metadata; {_ADVICE}")
+        if schema.names[:3] != ["word", "count", "means"]:
+            raise ValueError(f"its columns have been changed; {_ADVICE}")
+        return parquet.read()
+
+
+def read_parquet_table(file: Location) -> pa.Table:
+    try:
+        table = _table(file)
+        if not len(table) or any(column.null_count for column in table.columns):
+            raise ValueError(f"it has no rows, or empty cells; {_ADVICE}")
+        table = table.set_column(0, "word", word_column(table["word"])).combine_chunks()
+        means = column_array(table, "means")
+        if means.ndim != 3 or not are_finite(means):
+            raise ValueError(f"its means have been changed; {_ADVICE}")
+    except READ_ERRORS as error:
+        raise WordgaussError(f"cannot read {file}: {error}") from None
+    return table

@@ -1,0 +1,1 @@
+"""wordgauss inside other frameworks. Each module needs its own framework."""
