@@ -20,6 +20,7 @@ from wordgauss.pipeline.stages.counting import bucket_count, count_words, most_f
 from wordgauss.pipeline.stages.shards import read_scratch, write_scratch
 from wordgauss.pipeline.stages.shuffle import Dealt, by_bucket, shuffle
 from wordgauss.pipeline.stages.tokenize import read_part
+from wordgauss.text import english
 from wordgauss.text.phrases import Phrases, positions_in
 from wordgauss.text.tokenizers import Tokens
 
@@ -30,12 +31,7 @@ _MAX_WORDS = 2**24
 _ID_BITS, _GAP_BITS = 25, 12  # enough for those units, and for two function words
 _FIBONACCI = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 # No phrase starts or ends with one of these. In other languages, the score alone must tell.
-_ENGLISH = """
-the of and in to a an for on at by with from as or is are was were be been being has have had do
-does did not it its he she his her they their them we you this that these those which who than such
-but would could should can also there s t
-"""
-_FUNCTION_WORDS = pa.array(_ENGLISH.split())
+_FUNCTION_WORDS = pa.array(english.FUNCTION_WORDS)
 _GAP_BASE = 64  # above their number
 _UNUSABLE = -_GAP_BASE  # a word that no phrase may hold; function words lie between this and 0
 

@@ -16,10 +16,10 @@ from wordgauss.training.finishing.subwords import apply_fit
 from wordgauss.training.finishing.trained import Trained, polar
 
 # These were tuned on Wikipedia's similarity lists and analogies.
-WHITENING = 0.35  # the power of its excess that divides an axis's variance; 1 would lift noise too
+WHITENING = 0.5  # the power of its excess that divides an axis's variance; 1 would lift noise too
 # The length of the part that all words share: more helps unknown strings, and crowds the cosines.
 # Below so many dimensions, none can be spared for it.
-COMMON_PART, COMMON_FROM_DIM = 0.3, 32
+COMMON_PART, COMMON_FROM_DIM = 0.45, 32
 
 
 def _whitening(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

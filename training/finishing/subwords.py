@@ -8,7 +8,15 @@ from scipy.sparse import csr_array
 
 from wordgauss.spelling.affixes import Readings
 from wordgauss.spelling.ngrams import Ngrams
-from wordgauss.spelling.regression import SAMPLED_LETTERS, System, noise_of, strength_of, system_for
+from wordgauss.spelling.regression import (
+    SAMPLED_LETTERS,
+    TRUSTED_SHARE,
+    System,
+    noise_of,
+    strength_of,
+    system_for,
+)
+from wordgauss.spelling.siblings import pull_to_siblings, starts_in_common
 from wordgauss.training.finishing.contexts import centred_directions
 from wordgauss.training.finishing.job import Arrays, Job
 from wordgauss.training.finishing.steps import AT_ONCE, Steps
@@ -65,19 +73,23 @@ def _solve(job: Job, number: int) -> Arrays:
 
 
 def _links(job: Job) -> Arrays:
-    return [("links", Readings(Trained(job).words.to_pylist()).among_known()[0])]
+    words, [order] = Trained(job).words, job.read("ngrams", "order")
+    yield "starts", starts_in_common(words.take(order).to_pylist())
+    yield "links", Readings(words.to_pylist()).among_known()[0]
 
 
 def apply_fit(job: Job, centred: np.ndarray) -> np.ndarray:
-    """Move `centred` to the posterior mean. Returns x, which is 0 if spelling tells nothing."""
+    """Move `centred` by spelling. Returns the coefficients, which are 0 if it tells nothing."""
     coefficients = np.zeros(centred.shape, np.float32)
     if strength := _strength(job):
-        [order], noise = job.read("ngrams", "order"), noise_of(job.read("directions", "counts")[0])
+        [order], [counts] = job.read("ngrams", "order"), job.read("directions", "counts")
+        rooms = TRUSTED_SHARE * noise_of(counts)
         parts = dimension_blocks(job.words, job.settings.dim).columns
         for columns, [solution] in zip(parts, job.each("fit", "solution"), strict=True):
             coefficients[order, columns] = solution
-            centred[:, columns] -= noise * coefficients[:, columns]
+            centred[:, columns] -= rooms * coefficients[:, columns]
         coefficients *= strength
+        pull_to_siblings(centred, counts, order, *job.read("affixes", "starts"))
     return coefficients
 
 

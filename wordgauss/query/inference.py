@@ -22,7 +22,7 @@ from wordgauss.spelling.ngrams import NGRAMS_VERSION, Ngrams
 
 # The benchmark suite `fasttext` measures the next three, by Rare Words and by typos. No tuning of
 # each is recorded.
-STEMS, TYPOS = 0.3, 0.7  # what each counts for, beside the n-grams: new words against misspelt ones
+STEMS, TYPOS = 0.5, 0.7  # what each counts for, beside the n-grams: new words against misspelt ones
 TYPO_LENGTHS = range(3, 33)  # a shorter string is one slip from too many words; a longer is slow
 OFTEN_MISTYPED = 3e-6  # a word with this share of the corpus counts half as a typo's source
 HALF_SURE = 0.5  # the squared length of an estimate that halves its added variance; not tuned

@@ -11,12 +11,14 @@ from os.path import commonprefix
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wordgauss.formats.findings import VERB_FROM, VERB_SHARE, examples_in
 from wordgauss.formats.model_files import word_column
 from wordgauss.query.distributions import Distributions, paired_cosines, top
 from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.spelling.plurals import singulars
+from wordgauss.text.english import FUNCTION_WORDS
 
 # The benchmark suite `entailment` measures the next ones. It tunes only on the pairs of Baroni et
 # al. (2012) whose first word has an even CRC-32.
@@ -29,13 +31,15 @@ WIDEST_GAP = 1  # in log breadth; beyond it, a vaguer word is no likelier a hype
 SHARING = 0.3  # the power by which a hyponym of many words counts for less with each
 NEVER_LISTED, HALF_TYPICAL = 0.1, 3  # pseudo-counts: rare hyponyms against words that are no nouns
 
-# With less evidence, an answer is called a guess. On Wikipedia and reviews, that parts the words
-# whose first five mostly hold a kind from the others; see docs/benchmarks.md.
-LITTLE_EVIDENCE = 0.1
+# With less evidence, an answer is called a guess. On Wikipedia, the first five hold a listed kind
+# for 15% of the words below it, and for 42% of those above.
+LITTLE_EVIDENCE = 0.3
 
 # Not tuned.
 CANDIDATES = 200  # of the nearest words, and as many of the best attested: recall against time
+_QUANTIFIERS = "all any both each many more most much other some something nothing what whose"
 _LONGEST_ENDING = 3  # letters by which forms of one word differ
+_NO_KINDS = [*FUNCTION_WORDS, *_QUANTIFIERS.split()]
 _HELD_COSINES = 2**23  # memory against the size of a matrix product
 
 
@@ -61,6 +65,7 @@ class Kinds:
         has_verbs = VERB_SHARE in table.column_names
         shares = table[VERB_SHARE].to_numpy() if has_verbs else np.zeros(len(table))
         self._is_kind = (shares < VERB_FROM) & (self._singulars == np.arange(len(table)))
+        self._is_kind &= ~np.asarray(pc.is_in(words, pa.array(_NO_KINDS, words.type)))
         examples = examples_in(table, words)
         # A word that is never an example of anything is seldom a noun.
         listings = examples.sum(0)

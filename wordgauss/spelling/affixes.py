@@ -20,13 +20,14 @@ LONGEST_AFFIX, SHORTEST_STEM = 7, 3
 SHRINKAGE = 5  # every rule is judged as if it also linked this many unrelated pairs
 LEAST_PAIRS, LEAST_COSINE, SURE_COSINE = 3, 0.1, 0.4
 # These were tuned on 1.5 and 17 million words of Wikipedia, and on film reviews.
-STRETCH = 3.0  # averaging with relatives would otherwise blur what tells their forms apart
+STRETCH = 4.0  # averaging with relatives would otherwise blur what tells their forms apart
 # A link counts half if its cosine is so many deviations of strangers' cosines: "wars" against
 # "wary". A word that was seen HALF_KNOWN times is half noise, so less is asked of it.
-LINKED_DEVIATIONS, LINK_SOFTNESS, HALF_KNOWN = 3.0, 0.4, 30
+LINKED_DEVIATIONS, LINK_SOFTNESS, HALF_KNOWN = 2.0, 0.4, 30
 # What relatives count for beside a well known word's 1, and a word's that is all noise. More helps
 # inflections and rare words, and blurs names with their adjectives.
-KNOWN_PULL, UNKNOWN_PULL = 0.4, 1.2
+KNOWN_PULL, UNKNOWN_PULL = 0.3, 0.8
+TO_A_STEM = 0.4  # what a derived word counts for with its stem, and not the other way round
 _BLOCK_WORDS = 2**14  # temporary memory against the number of calls
 
 Rule = tuple[str, str, str]  # a prefix, or a stem's last letter and the suffix in its place
@@ -121,7 +122,8 @@ class AffixRules:
             block, link = moved[start : start + _BLOCK_WORDS], at % max(len(rules), 1)
             signs = np.where(at < len(rules), STRETCH, -STRETCH)
             links = owners[at] - start, others[at], rules[link], signs
-            expected = self.expected(*links, len(block), beliefs[link])
+            weights = beliefs[link] * np.where(signs > 0, 1, TO_A_STEM)
+            expected = self.expected(*links, len(block), weights)
             block += pulls[start : start + _BLOCK_WORDS, None] * expected
         return moved
 

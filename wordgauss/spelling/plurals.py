@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 from wordgauss.query.distributions import paired_cosines
 
 _ENDINGS = {"es": "", "s": "", "ies": "y", "men": "man"}  # a later one wins
-# Chosen on Wikipedia's vocabulary. Each trades missed plurals against false ones.
-_LEAST_COSINE = 0.5  # "news" is no plural of "new"
+# Chosen on Wikipedia and film reviews. Each trades missed plurals against false ones.
+_LEAST_COSINE = 0.4  # "news" is no plural of "new"
 _MOST_TIMES_COMMONER = 20
 
 

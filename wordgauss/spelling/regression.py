@@ -15,9 +15,12 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from wordgauss.spelling.ngrams import Ngrams
 
-# More noise, or less of a word's own, helps rare words, and brings rhymes closer. Tuned on 1.5 and
-# 17 million words of Wikipedia, and on film reviews.
-OWN_VARIANCE, NOISE_OF_ONE_SIGHTING = 0.8, 1.2
+# More noise, or less of a word's own, leans more on the n-grams of frequent words. Tuned on 17
+# million words of Wikipedia.
+OWN_VARIANCE, NOISE_OF_ONE_SIGHTING = 0.6, 25
+# A known word goes only this share of the way to the posterior mean. More helps rare words, and
+# makes neighbours of rhymes. Tuned on 1.5 and 17 million words of Wikipedia, and on film reviews.
+TRUSTED_SHARE = 0.4
 # Spelling counts in full if words that share n-grams are this alike, and not at all below the
 # second. Ids lie near 0, and the languages tried above the first.
 TELLING_COSINE, IDLE_COSINE = 0.03, 0.005
