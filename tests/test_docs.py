@@ -34,7 +34,7 @@ def test_the_demo_and_then_the_guides_run(cli, tmp_path, monkeypatch):
         line.split(maxsplit=1) for line in run(*WORDGAUSS, "demo", timeout=600).stdout.splitlines()
     )
     assert {"two", "four", "five", "six"} & set(neighbours["three"].split(", "))
-    for page in ("guide.md", "queries.md"):
+    for page in ("guide.md", "queries.md", "recipes.md"):
         names = {}
         for language, code in examples(ROOT / "docs" / page):
             if language == "python":

@@ -20,6 +20,8 @@ from wordgauss.pipeline.engines import choice
 from wordgauss.training import check, checkpoint, train
 from wordgauss.training.engines.ray.connection import wants_ray
 
+pytestmark = pytest.mark.slow
+
 LINES = topic_lines()
 OPTIONS = {"dim": 13, "epochs": 3, "subsample": 0, "threads": 1, "engine": "local"}
 
@@ -191,7 +193,6 @@ from wordgauss.training.kernels.cpu import NumbaKernel
 from wordgauss.training.kernels.table import new_table
 from wordgauss.training.models import resolve
 
-pytestmark = pytest.mark.slow
 settings, ids = resolve(TrainSettings(dim=300)), np.arange(12, dtype=np.int32)[None]
 table = new_table(settings.objective.layout, 12, settings.start, 0)  # wide rows call the C library
 loss = NumbaKernel(settings.objective, 5)(table, [Records(ids[:, :7], ids[:, 7:])], 0.1)

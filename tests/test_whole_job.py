@@ -13,6 +13,8 @@ from support import WORDGAUSS, run, topic_purity, wait_for
 
 import wordgauss
 
+pytestmark = pytest.mark.slow
+
 
 def processes_marked(mark):
     found = psutil.process_iter(["environ", "status"])
@@ -89,7 +91,6 @@ from wordgauss import Runtime
 from wordgauss.system.progress import Reporter
 from wordgauss.training.engines.ray.connection import ray_cluster
 
-pytestmark = pytest.mark.slow
 for number in (1, 2):
     with ray_cluster(Runtime(), Reporter()):
         import ray

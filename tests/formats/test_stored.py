@@ -42,8 +42,8 @@ def test_a_checkpoint_resumes(tmp_path, name):
 def test_a_newer_version_is_refused(tmp_path):
     shutil.copytree(VERSION_1 / "nnlm", tmp_path / "model")
     record = tmp_path / "model" / "model.json"
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 2}))
-    with pytest.raises(WordgaussError, match="format version 2.*upgrade"):
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 3}))
+    with pytest.raises(WordgaussError, match="format version 3.*upgrade"):
         wordgauss.load(tmp_path / "model")
 
 
@@ -56,7 +56,20 @@ def test_a_model_with_the_optional_columns_gives_the_same_answers():
     assert model.similarity("riverrb", "rivera", infer=True) == pytest.approx(
         expected["inferred"], rel=1e-4
     )
-    assert dict(model.broader("riverc", 3)) == pytest.approx(expected["broader"], rel=1e-4)
+    del expected["broader"]["the"]  # which that release took for a kind
+    assert dict(model.broader("riverc", 2)) == pytest.approx(expected["broader"], rel=1e-4)
     assert model.sense_probabilities("bank", "moneyd bank") == pytest.approx(
         expected["senses"], rel=1e-4
     )
+
+
+def test_a_shrunk_model_opens_whole():
+    stored = ROOT / "tests" / "stored"
+    small, whole = (wordgauss.load(stored / name) for name in ("version-2", "version-1-finished"))
+    assert small.record["format_version"] == 2
+    assert small.to_arrow().schema.types == whole.to_arrow().schema.types
+    for name in ("word", "count", "covariances", "weights", "examples", "ambiguity", "cues"):
+        assert small.to_arrow()[name].equals(whole.to_arrow()[name])
+    assert small.vectors == pytest.approx(whole.vectors, abs=float(abs(whole.vectors).max()) / 127)
+    asked = "riverrb", "rivera", True
+    assert small.similarity(*asked) == pytest.approx(whole.similarity(*asked), abs=0.01)

@@ -137,7 +137,7 @@ def test_the_first_releases_dataset_is_up_to_date_unless_more_is_asked(
     cli(*command)
     cli(*command, "--init-from", ROOT / "tests" / "stored" / "version-1" / "word2gm")
     assert "--phrases was False, now True" in refusal(*command, "--phrases")
-    assert "--format was None, now csv" in refusal(*command, "--format", "csv")
+    assert "--format was not given, now csv" in refusal(*command, "--format", "csv")
     settings = telling_settings(asdict(PrepareSettings(**old["settings"])))
     identity = hashlib.sha256(json.dumps([settings, old["shards"]]).encode()).hexdigest()
     assert identity.startswith(old["id"]) and manifest(out) == old

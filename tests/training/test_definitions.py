@@ -18,6 +18,8 @@ from wordgauss.training import train
 from wordgauss.training.compare.grid import variants_of
 from wordgauss.training.models import MODELS, resolve
 
+pytestmark = pytest.mark.slow
+
 LOCAL = Runtime(engine="local", threads=1, device="cpu")
 STORED = ROOT / "tests" / "stored" / "version-1"
 
@@ -94,7 +96,6 @@ from wordgauss import PrepareSettings, Runtime, TrainSettings
 from wordgauss.pipeline import prepare
 from wordgauss.training import train
 
-pytestmark = pytest.mark.slow
 def chat():
     global said
     while not done.wait(0.05):

@@ -113,9 +113,9 @@ def test_cutting_the_work_finely_changes_only_rounding(whole, unfinished, monkey
 
     for own, other in zip(by_weight(found), by_weight(expected), strict=True):
         np.testing.assert_allclose(own, other, atol=2e-3)
-    assert len(found.senses("bank")) == 2
-    assert found.sense_probabilities("bank", "moneyb bank") == pytest.approx(
-        expected.sense_probabilities("bank", "moneyb bank"), abs=1e-3
+    assert len(found.senses("banks")) == 2
+    assert found.sense_probabilities("banks", "moneyb banks") == pytest.approx(
+        expected.sense_probabilities("banks", "moneyb banks"), abs=1e-3
     )
 
 

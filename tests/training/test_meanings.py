@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +12,9 @@ from support import ROOT, TOPICS, finishing_steps, part, topic_lines
 
 import wordgauss
 from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
-from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.dataset import Dataset, flat_ids
 from wordgauss.pipeline import prepare
+from wordgauss.query.distributions import unit
 from wordgauss.training import train
 from wordgauss.training.finishing import contexts
 from wordgauss.training.finishing.hearst import PATTERNS, matches, spelled_in
@@ -64,7 +66,8 @@ def topics_of(model, word):
     return [sense.neighbors[0][0][:5] for sense in model.senses(word)]
 
 
-def test_gains_and_context_sums_match_the_dense_table(dataset, tmp_path):
+def test_gains_and_context_sums_match_the_dense_table(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr("wordgauss.training.finishing.directions.FEWEST_WORDS", 0)
     table, counts = part(dataset, "cooccurrence"), np.zeros((73, 73))
     counts[table["word"], table["context"]] = table["weight"]
     directions, totals = (
@@ -75,12 +78,14 @@ def test_gains_and_context_sums_match_the_dense_table(dataset, tmp_path):
     steps = finishing_steps(Dataset.open(dataset), tmp_path, dim=3)
     steps.job.write("directions", 0, [("centred", directions)])
     contexts.run(steps)
-    gains, [sums] = contexts.information_gains(steps.job), steps.job.joined("contexts", "sums")
+    gains, [sums] = contexts.information_gains(steps.job), steps.job.joined("sums", "sums")
     expected = ((counts * information).sum(1) - 1.25 * (counts > 0).sum(1)) / totals
     np.testing.assert_allclose(gains, expected, rtol=1e-4)
-    np.testing.assert_allclose(
-        sums, (information - 0.7).clip(0) * counts**0.5 @ directions, atol=1e-3
-    )
+    association = information.clip(0) * counts**0.5
+    np.testing.assert_allclose(sums, association @ directions, atol=1e-3)
+    smoothed = unit(directions + 1.3 * (1 - steps.job.tokens / 6e6) * unit(sums))
+    [again] = steps.job.joined("contexts", "sums")
+    np.testing.assert_allclose(again, association @ smoothed, atol=1e-3)
 
 
 def test_patterns_match_a_count_by_hand_and_stay_within_lines(tmp_path):
@@ -94,15 +99,17 @@ def test_patterns_match_a_count_by_hand_and_stay_within_lines(tmp_path):
     names = dataset.vocabulary()["word"].to_pylist()
     expected = np.zeros((9, 9))
     for line in text:
-        for phrase, before, after, is_kind_first in PATTERNS:
+        for phrase, before, after, is_kind_first, exceptions in PATTERNS:
             size = len(phrase.split())
             for at in (at for at in range(len(line)) if line[at : at + size] == phrase.split()):
+                if set(line[at + size :][:1]) & set(exceptions):
+                    continue
                 for left, weight in zip(line[:at][::-1], before, strict=False):
                     for right, other in zip(line[at + size :], after, strict=False):
                         pair = names.index(left), names.index(right)
                         expected[pair if is_kind_first else pair[::-1]] += weight * other
     [tokens], found = dataset.tables("tokens"), np.zeros(81)
-    for keys, weights in matches(tokens, spelled_in(pa.array(names)), 9):
+    for keys, weights in matches(*flat_ids(tokens["ids"]), spelled_in(pa.array(names)), 9):
         np.add.at(found, keys, weights)
     np.testing.assert_allclose(found.reshape(9, 9), expected)
 
@@ -114,6 +121,26 @@ def test_broader_gives_the_kind_even_of_a_word_never_listed(model):
             assert model.entailment(word, kind) > model.entailment(kind, word)
         assert {word[:5] for word, _ in model.narrower(kind, 4)} == {topic}
         assert model.narrower(f"{kind}s", 4) == model.narrower(kind, 4)
+
+
+def test_verbs_and_function_words_are_no_kinds():
+    random, made = np.random.default_rng(0), lines()
+    for line in topic_lines(1500, topics=["river"]):
+        start = random.choice(["it looks like", "they look like", "it flows like a", "more like"])
+        made.append(f"{start} {line}")
+    model = wordgauss.fit(made, dim=17, epochs=5, threads=1)
+    found = dict(model.broader("riverb", len(model)))
+    assert next(iter(found)) == "water"
+    assert not found.keys() & {"look", "looks", "flows", "more", "the", "it"}
+
+
+def test_little_evidence_is_called_that(model):
+    with warnings.catch_warnings(action="error"):
+        model.broader("riverb"), model.narrower("water")
+    plain = wordgauss.fit(topic_lines(), dim=17, threads=1)
+    for ask in (plain.broader, plain.narrower):
+        with pytest.warns(UserWarning, match="too little evidence about 'riverb'.*English"):
+            ask("riverb")
 
 
 def test_topn_does_not_change_the_order(model):

@@ -1,6 +1,8 @@
 """Means fitted to spelling, and distributions for unknown strings."""
 
 from collections import Counter
+from hashlib import sha256
+from os.path import commonprefix
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +17,7 @@ from wordgauss.formats.storage import Location
 from wordgauss.query.distributions import unit
 from wordgauss.spelling.affixes import Affixes
 from wordgauss.spelling.ngrams import Ngrams
+from wordgauss.spelling.siblings import pull_to_siblings, starts_in_common
 from wordgauss.training.finishing import subwords
 
 ENDINGS = ("", "ik", "osta", "umen")
@@ -69,7 +72,8 @@ def test_ngrams_match_a_count_by_hand():
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-def test_the_fit_is_the_posterior_mean(tmp_path):
+def test_the_fit_is_the_gaussian_process_solution(tmp_path, monkeypatch):
+    monkeypatch.setattr(subwords, "pull_to_siblings", lambda *_: None)
     words, random = (
         [stem + ending for stem in STEMS for ending in ENDINGS],
         np.random.default_rng(2),
@@ -80,14 +84,51 @@ def test_the_fit_is_the_posterior_mean(tmp_path):
     write_model(Location.of(tmp_path / "trained"), {"embeddings.arrow": table}, {})
     sizes = {"vocabulary": 384, "tokens": 0}
     dataset = Dataset(Location.of(tmp_path), {"id": None, "settings": {}, "counts": sizes})
-    steps, found = finishing_steps(dataset, tmp_path, dim=70), directions.copy()
+    steps, found = finishing_steps(dataset, tmp_path, dim=70, refine=False), directions.copy()
     steps.job.write("directions", 0, [("centred", directions), ("counts", counts)])
     subwords.run(steps)
     solution = subwords.apply_fit(steps.job, found)
-    prior = Ngrams(words).likeness(words).toarray() + 0.3 * np.eye(384)
-    expected = np.linalg.solve(prior + np.diag(0.3 + 25 / counts), directions)
+    prior = Ngrams(words).likeness(words).toarray() + 0.6 * np.eye(384)
+    expected = np.linalg.solve(prior + np.diag(25 / counts), directions)
     np.testing.assert_allclose(solution, expected, atol=3e-3)
-    np.testing.assert_allclose(found, prior @ expected, atol=1e-2)
+    np.testing.assert_allclose(found, 0.6 * directions + 0.4 * prior @ expected, atol=1e-2)
+
+
+def test_siblings_match_a_loop_over_pairs():
+    random = np.random.default_rng(5)
+    words = sorted({stem[:cut] + end for stem in STEMS[:9] for cut in (5, 7) for end in ENDINGS})
+    before = unit(random.normal(size=(len(words), 6))).astype(np.float32)
+    counts, expected = random.integers(1, 40, len(words)), before.copy()
+    for at, word in enumerate(words):
+        total, pull = 0.17, np.zeros(6)
+        for near, other in enumerate(words):
+            if 0 < abs(near - at) <= 8 and (shared := len(commonprefix([word, other]))) >= 6:
+                weight = (shared / max(len(word), len(other))) ** 2
+                weight /= 1 + np.exp(-before[at] @ before[near] / 0.08)
+                total, pull = total + weight, pull + weight * before[near]
+        expected[at] += 70 / counts[at] / (1 + (counts[at] / 13) ** 2) * pull / total
+    order = random.permutation(len(words))
+    found, shuffled = np.empty_like(before), np.empty_like(counts)
+    found[order], shuffled[order] = before, counts
+    pull_to_siblings(found, shuffled, order, starts_in_common(words))
+    np.testing.assert_allclose(found[order], unit(expected), atol=1e-5)
+
+
+@pytest.mark.parametrize("friend", [STEMS[0][:6] + "zzz", "zz" + STEMS[0], STEMS[0] + "ik"])
+def test_spelling_does_not_overrule_a_words_contexts(friend):
+    """It begins or ends like a word of topic 0, and is often used in topic 1."""
+    lines = [[word for word in line if word != friend] for line in sentences()]
+    for line in lines[1:2000:8][:60]:
+        line.insert(4, friend)
+    model = fitted(lines)
+    assert {TOPIC[word[:7]] for word, _ in model.most_similar(friend)} == {1}
+    assert friend not in dict(model.most_similar(STEMS[0], topn=30))
+
+
+def test_hashes_skip_the_fit_and_still_infer(monkeypatch):
+    monkeypatch.setattr(subwords, "system_for", None)
+    lines = [[sha256(word.encode()).hexdigest() for word in line] for line in sentences()]
+    assert np.isfinite(fitted(lines).similarity(lines[0][0], "0" * 64, infer=True))
 
 
 def test_only_affixes_that_keep_the_meaning_are_trusted():
