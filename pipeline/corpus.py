@@ -53,8 +53,9 @@ class Corpus(NamedTuple):
     def fingerprint(self) -> dict[str, list[int | None]]:
         """A temporary file's name and time say nothing, so its content stands for it."""
         marks = {str(file.location): [file.size, file.modified_ns] for file in self.files}
-        for name, file, _ in self.spooled:
+        for name, file, numbered_lines in self.spooled:
             marks[name] = [marks.pop(str(file))[0], file.checksum()]
+            marks[name] += [numbered_lines] * bool(numbered_lines)
         return marks
 
     def text_bytes(self) -> int:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wordgauss.errors import DamagedRecordError, WordgaussError
-from wordgauss.formats.dataset import MANIFEST, SCHEMAS, Dataset, Shard
+from wordgauss.formats.dataset import MANIFEST, NUMBERED_LINES, SCHEMAS, Dataset, Shard
 from wordgauss.formats.publishing import NEXT, Output
 from wordgauss.formats.recipes import (
     DatasetRecipe,
@@ -235,7 +235,7 @@ def _finish(job: Job, recipe: DatasetRecipe, results: dict[str, Any]) -> dict[st
         settings = settings | {"subsample": paired["subsample"]}
     if thinned := paired.get("subsampled_tokens"):
         counts["subsampled_tokens"] = thinned
-    content = json.dumps([telling_settings(settings), shards])
+    content = json.dumps([telling_settings(settings), shards] + [True] * (NUMBERED_LINES in counts))
     identity = hashlib.sha256(content.encode()).hexdigest()[:32]
     manifest = {
         **recipe,

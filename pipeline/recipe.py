@@ -87,7 +87,7 @@ def _recipe(
 ) -> tuple[DatasetRecipe, Given]:
     inputs, known, listed = dict(inputs), pa.chunked_array([_NO_WORDS]), _NO_WORDS
     rules = Rules(**{name: getattr(settings, name) for name in _INHERITED})
-    joined = []
+    joined, inherited = [], {}
     if settings.init_from:
         model = load(settings.init_from)
         known = model.to_arrow()["word"]  # in chunks, since its text may pass 2 GiB
@@ -95,6 +95,11 @@ def _recipe(
             rules = model.vocabulary.rules
             settings = _inherited(settings, rules, say)
             joined += known.chunks * rules.phrases
+        if model.vocabulary.has_integer_items:
+            inherited = {"integer_items": True}
+        was_unordered = model.record.get("dataset", {}).get("settings", {}).get("unordered")
+        if was_unordered and not settings.unordered:
+            say(f"warning: {settings.init_from} was made with --unordered, and this dataset is not")
         inputs["--init-from"] = _digest(known, rules)
     require_segmenter(rules.tokenizer)
     if settings.phrase_list:
@@ -111,7 +116,7 @@ def _recipe(
         format_version=FORMAT_VERSION,
         settings=asdict(subset(PrepareSettings, settings)),
         inputs=inputs,
-        rules=rules.record(),
+        rules=rules.record() | inherited,
         chosen=["subsample"] * (settings.subsample is None),
     )
     return recipe, Given(pa.chunked_array([*known.chunks, listed]), phrases, listed)
@@ -142,5 +147,6 @@ def recipe_for(
             recipe["rules"] |= {"spelling": 1} if is_first_release else {}
             if is_fixed:  # so that the same command finds it up to date afterwards too
                 recipe["chosen"] = ["subsample"]
+                say("this dataset keeps --subsample 0.0001; a new folder gets one by its counts")
             return recipe, given
     return _recipe(settings, inputs, say)

@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -50,7 +51,7 @@ def test_a_long_line_costs_a_bounded_amount_an_item_whatever_its_order(tmp_path)
 
 @pytest.fixture(scope="module")
 def model():
-    return wordgauss.fit(map(set, BASKETS), dim=13, threads=1)
+    return wordgauss.fit([[], *map(set, BASKETS)], dim=np.int64(13), threads=1)
 
 
 def test_sets_are_unordered_and_the_defaults_find_the_groups(model):
@@ -82,13 +83,16 @@ CALLS = [
     lambda m, k: m.distances(k(201), [k(202), k(302)]),
     lambda m, k: (m.rank(k(201), k(302)), m.n_similarity([k(201)], [k(202), k(302)])),
     lambda m, k: m.doesnt_match(np.array([k(201), k(302), k(202)])),
+    lambda m, k: m.doesnt_match(pd.Series([k(201), k(302), k(202)], index=[1, 0, 7])),
+    lambda m, k: m.get_vector(np.array([k(201), k(302)])),
+    lambda m, k: m.most_similar(pa.array([k(201), k(302)])),
     lambda m, k: m.neighbors(k(201)).to_pylist() + m.neighbors([k(5)], infer=True).to_pylist(),
     lambda m, k: m.embed([[k(201), k(5)], {k(302)}]),
     lambda m, k: (m.density(k(201)), m.infer(k(5)), m.energy(k(201), k(302))),
     lambda m, k: (m.breadth(k(201)), m.entailment(k(201), k(302)), m.relation(k(201), k(302))),
     lambda m, k: (m.broader(k(201)), m.narrower(k(201)), m.kinds(k(201)).to_pylist()),
     lambda m, k: (m.senses(k(201)), m.ambiguity(k(201)), m.sense_in(k(201), [k(202)])),
-    lambda m, k: wordgauss.changes(m, m, [k(201)]).to_pylist(),
+    lambda m, k: wordgauss.changes(m, m, pa.array([k(201)])).to_pylist(),
 ]
 
 
@@ -118,6 +122,15 @@ def test_numbers_in_a_file_are_items_too(tmp_path, name):
         (tmp_path / name).write_text("".join(json.dumps({"text": b}) + "\n" for b in BASKETS))
     model = wordgauss.fit(tmp_path / name, dim=13, epochs=1)
     np.testing.assert_array_equal(model[201], model["201"])
+
+
+def test_numbers_stay_items_in_new_text_and_are_not_taken_for_their_digits(model, tmp_path, capsys):
+    model.save(tmp_path / "model")
+    digits, options = [list(map(str, items)) for items in BASKETS], {"dim": 13, "epochs": 1}
+    assert 201 in wordgauss.fit(digits, init_from=tmp_path / "model", **options)
+    assert "was made with --unordered" in capsys.readouterr().err
+    assert 201 not in wordgauss.fit(digits, out=tmp_path / "run", **options)
+    assert 201 in wordgauss.fit(BASKETS, out=tmp_path / "run", overwrite=True, **options)
 
 
 def test_in_any_other_model_an_integer_is_a_row():

@@ -64,6 +64,12 @@ def test_it_replaces_only_a_shrunk_model_and_never_its_source(tmp_path, cli, ref
     assert len(wordgauss.load(tmp_path)) == 9
 
 
+def test_it_never_hides_a_runs_model(tmp_path, refusal):
+    wordgauss.load(FINISHED).save(tmp_path / "model")
+    for source in (tmp_path, FINISHED):
+        assert "--out" in refusal("shrink", source, "--out", tmp_path, "--overwrite")
+
+
 def test_contexts_are_shrunk_too_and_a_network_is_left_out_aloud(tmp_path):
     wordgauss.shrink(STORED / "version-1" / "word2gm", tmp_path / "a", max_vocab=5)
     assert len(wordgauss.load(tmp_path / "a" / "contexts.arrow")) == 5

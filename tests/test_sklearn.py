@@ -43,10 +43,14 @@ def test_features_match_a_loop_over_words(model):
     fitted = np.array(list(map(raw, TEXTS)))
     spreads = [np.sqrt(part.sum()) for part in np.split(fitted.var(0), [13])]
     expected = (raw("rivera rivera zzz bank") - fitted.mean(0)) * np.repeat([2, 1.5], [13, 5])
-    found = embedder.transform(["Rivera, rivera zzz bank!", "zzz", "", None, float("nan")])
+    found = embedder.transform(["Rivera, rivera zzz bank!", "zzz", "", pd.NA, float("nan")])
     np.testing.assert_allclose(found[0], expected / np.repeat(spreads, [13, 5]), atol=1e-4)
     assert not found[1:].any() and found.shape == (5, len(embedder.get_feature_names_out()))
     np.testing.assert_allclose(embedder.fit_transform(TEXTS), embedder.transform(TEXTS))
+
+
+def test_texts_that_are_all_alike_give_modest_features(model):
+    assert abs(TextEmbedder(model).fit(["rivera bank"] * 3).transform(["musica"])).max() < 10
 
 
 def test_a_pipeline_trains_its_own_model_and_survives_joblib(tmp_path):

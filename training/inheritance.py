@@ -20,7 +20,10 @@ _SCALE = ("initial_variance", "variance_range", "margin", "rate", "variance_rate
 def _for_vectors(settings: TrainSettings, file: Location) -> TrainSettings:
     vectors = vectors_in(file)
     if not vectors.distributions.is_point:
-        raise WordgaussError(f"--init-from takes the folder of a distribution model, not {file}")
+        raise WordgaussError(
+            f"--init-from takes the folder of a distribution model, with the settings that it was "
+            f"trained with; {file} has none"
+        )
     if settings.dim not in (None, vectors.vector_size):
         raise WordgaussError(f"{file} has --dim {vectors.vector_size}, which cannot change")
     if settings.model and "init_from" not in MODELS[settings.model].options:

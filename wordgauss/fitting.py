@@ -58,11 +58,11 @@ def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> list[
         return [sentences]
     if hasattr(sentences, "sparkSession"):
         raise WordgaussError("for a Spark DataFrame, call wordgauss.pipeline.prepare_dataframe")
-    cells, gaps = cells_of(sentences, options.get("text_column")), 0
+    cells, gaps = cells_of(sentences, options.get("text_column")), []
     for first in cells:
-        if first is not None:
+        if first is not None and not (isinstance(first, list | tuple | Set) and not first):
             break
-        gaps += 1
+        gaps.append(first)
     else:
         raise WordgaussError("there are no sentences")
     if isinstance(first, os.PathLike):
@@ -78,7 +78,7 @@ def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> list[
     if isinstance(first, Set):
         options.setdefault("unordered", True)
     column = options.get("text_column") or "text"
-    return [_spool(chain([None] * gaps, [first], cells), file, column, are_tokens)]
+    return [_spool(chain(gaps, [first], cells), file, column, are_tokens)]
 
 
 def fit(sentences: Any, **options: Any) -> Model:

@@ -59,7 +59,7 @@ def _source(model: Model | PathLike, out: Location) -> Model:
         if Location.of(model).is_folder():
             refuse_damage(finished_model(model))
         model = load(model)
-    if model.folder and str(model.folder) == str(out):
+    if model.folder and str(model.folder) in (str(out), str(out / "model")):
         raise WordgaussError("--out is the model's own folder, and shrinking cannot be undone")
     return model
 
@@ -84,6 +84,8 @@ def shrink(
         raise WordgaussError(f"--max-vocab must be at least 2, not {max_vocab}")
     folder = Location.of(out)
     source = _source(model, folder)
+    if storing.holds_whole_model(folder / "model"):
+        raise WordgaussError(f"{folder} is a run's folder; choose another --out")
     if not overwrite and storing.holds_whole_model(folder):
         raise WordgaussError(f"{folder} holds a model; choose another --out, or pass --overwrite")
     tables = {EMBEDDINGS: source.to_arrow()}
@@ -95,7 +97,7 @@ def shrink(
         warnings.warn("the network is left out, so the small model cannot predict", stacklevel=2)
     count = max_vocab or len(source)
     files = {name: packed(_commonest(own, count), precision) for name, own in tables.items()}
-    shrunk = {"precision": precision, "max_vocab": max_vocab, "subwords": subwords}
+    shrunk = {"precision": precision, "words": min(int(count), len(source))}
     record = storing.derived(source.record, "shrunk", shrunk) | {"format_version": PACKED_VERSION}
     storing.save(folder, files, record)
     return load(folder)

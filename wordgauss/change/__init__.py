@@ -14,6 +14,7 @@ from wordgauss.query.alignment import evidence_of, rotation_to, shared_rows
 from wordgauss.query.distributions import top, unit
 from wordgauss.query.lookup import Word
 from wordgauss.query.model import Model, load
+from wordgauss.text.readers.columns import cells_of
 
 EXPLAINED = 1000  # rows that get neighbours, each of which takes a pass over the vocabulary
 # A neighbour is lost if it falls from the first of these ranks to beyond the second; not tuned.
@@ -137,7 +138,9 @@ def changes(
     }
     order = np.arange(len(scores))
     if words is not None:
-        order = _places([words] if isinstance(words, Word) else list(words), before, after)
+        order = _places(
+            [words] if isinstance(words, Word) else list(cells_of(words)), before, after
+        )
     order = order[np.argsort(-scores[order], kind="stable")]
     table = pa.table(columns).take(order)
     for name, column in _neighbor_columns(before, after, order, max(explained, 0)).items():

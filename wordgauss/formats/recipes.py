@@ -69,6 +69,8 @@ def _changed_dataset_settings(before: Mapping[str, Any], now: Mapping[str, Any])
 def dataset_changes(before: Mapping[str, Any], now: DatasetRecipe) -> list[str]:
     """A setting that was chosen from the counts agrees with its value, and with being left out."""
     old, new = before["inputs"], now["inputs"]
+    if "chosen" not in before:  # an earlier release did not tell whole numbers from their digits
+        new = {name: stamp[:2] for name, stamp in new.items()}
     left_out = {name: None for name in before.get("chosen", ()) if now["settings"][name] is None}
     return _changed_dataset_settings(before["settings"] | left_out, now["settings"]) + [
         f"{name} {'is new' if name not in old else 'is gone' if name not in new else 'changed'}"

@@ -26,7 +26,13 @@ SHARPNESS = 5.0  # of the kernel: more counts only the landmark itself, as a bag
 # The usual length of each of the two parts, which sets how much LogisticRegression's default
 # penalty holds it back.
 MEAN_LENGTH, LANDMARK_LENGTH = 2.0, 1.5
+_ROUNDING = 1e-4
 _BLOCK_WORDS = 4096  # memory against the number of products; not tuned
+
+
+def _is_gap(cell: Any) -> bool:
+    """As pandas leaves one in an array."""
+    return type(cell).__name__ == "NAType" or (isinstance(cell, float) and np.isnan(cell))
 
 
 def _texts(given: Any) -> list[Text]:
@@ -34,9 +40,7 @@ def _texts(given: Any) -> list[Text]:
         raise WordgaussError("TextEmbedder takes a list or a column of texts, not one string")
     if isinstance(given, np.ndarray) and given.ndim == 2 and given.shape[1] == 1:
         given = given[:, 0]  # as ColumnTransformer and SimpleImputer give a column
-    return [
-        None if isinstance(cell, float) and np.isnan(cell) else cell for cell in cells_of(given)
-    ]
+    return [None if _is_gap(cell) else cell for cell in cells_of(given)]
 
 
 class TextEmbedder(TransformerMixin, BaseEstimator):
@@ -143,7 +147,8 @@ class TextEmbedder(TransformerMixin, BaseEstimator):
         is_known = ~np.isnan(features[:, :1])
         self.mean_ = features.mean(0, float, where=is_known).astype(np.float32)
         variances = np.split(features.var(0, where=is_known), [dim])
-        spreads = np.array([np.sqrt(part.sum()) or 1 for part in variances])
+        spreads = np.sqrt([part.sum() for part in variances])
+        spreads[spreads < _ROUNDING] = 1  # the texts are all alike
         self.scale_ = np.repeat([MEAN_LENGTH, LANDMARK_LENGTH] / spreads, [dim, len(rows)])
         return self._scaled(features)
 

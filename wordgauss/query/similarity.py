@@ -9,6 +9,7 @@ from wordgauss.errors import WordgaussError
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.query.ranking import Ranking, best_words, ranking
+from wordgauss.text.readers.columns import cells_of
 
 Key = Word | np.ndarray
 Keys = Key | Sequence[Key | tuple[Key, float]] | None
@@ -27,7 +28,7 @@ def _weighted(vocabulary: Vocabulary, keys: Any, weight: float) -> Weighted:
         return []
     if isinstance(keys, Word) or _is_vector(vocabulary, keys):
         keys = [keys]
-    pairs = (key if isinstance(key, tuple) else (key, 1) for key in keys)
+    pairs = (key if isinstance(key, tuple) else (key, 1) for key in cells_of(keys))
     return [(vocabulary.word(key), weight * own) for key, own in pairs]
 
 
@@ -49,14 +50,19 @@ def centres_of(
     if isinstance(key, Word):
         is_word = isinstance(key, str) or vocabulary.has_integer_items
         return table.centres(vocabulary.row(key) if is_word else int(key))
-    return np.array([centres_of(table, vocabulary, one) for one in key]).reshape(-1, table.dim)
+    return np.array([centres_of(table, vocabulary, one) for one in cells_of(key)]).reshape(
+        -1, table.dim
+    )
 
 
 def vector_of(table: Distributions, vocabulary: Vocabulary, key: Key, norm: bool) -> np.ndarray:
     """A vector stands for itself, whatever its length."""
     if isinstance(key, np.ndarray):
-        return key
-    vector = table.centres(vocabulary.index(key))
+        if key.ndim != 1 or _is_vector(vocabulary, key):
+            return key
+        vector = centres_of(table, vocabulary, key.tolist())
+    else:
+        vector = table.centres(vocabulary.index(key))
     return unit(vector) if norm else vector
 
 
@@ -165,7 +171,7 @@ def three_cos_mul(
 
 
 def odd_one_out(table: Distributions, vocabulary: Vocabulary, words: Sequence[Word]) -> str:
-    if not len(words):
+    if not (words := list(cells_of(words))):
         raise ValueError("doesnt_match needs at least one word")
     directions = unit(centres_of(table, vocabulary, words))
     return vocabulary.word(words[int(np.argmin(directions @ directions.mean(0)))])

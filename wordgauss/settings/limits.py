@@ -4,6 +4,8 @@ import math
 from dataclasses import fields
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
+import numpy as np
+
 from wordgauss.errors import WordgaussError
 
 MAX_SEED = 2**63 - 1
@@ -17,6 +19,9 @@ def flag(name: str) -> str:
 
 def check(settings: Any, **limits: tuple[float, float]) -> None:
     """Refuse a value outside its limits or its choices. None stands for a default."""
+    for name, value in vars(settings).items():
+        if isinstance(value, np.generic):  # as a grid search over np.arange gives
+            object.__setattr__(settings, name, value.item())
     for name, (low, high) in limits.items():
         value = getattr(settings, name)
         if value is not None and not (low <= value <= high and math.isfinite(value)):
