@@ -3,6 +3,7 @@
 from collections import Counter
 from hashlib import sha256
 from os.path import commonprefix
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from wordgauss.formats.storage import Location
 from wordgauss.query.distributions import unit
 from wordgauss.spelling.affixes import Affixes
 from wordgauss.spelling.ngrams import Ngrams
+from wordgauss.spelling.regression import are_hashes
 from wordgauss.spelling.siblings import pull_to_siblings, starts_in_common
 from wordgauss.training.finishing import subwords
 
@@ -123,6 +125,15 @@ def test_spelling_does_not_overrule_a_words_contexts(friend):
     model = fitted(lines)
     assert {TOPIC[word[:7]] for word, _ in model.most_similar(friend)} == {1}
     assert friend not in dict(model.most_similar(STEMS[0], topn=30))
+
+
+def test_only_long_random_strings_pass_for_hashes():
+    digests = [sha256(b"%d" % n).digest() for n in range(500)]
+    assert are_hashes([d.hex() for d in digests]) and are_hashes(
+        [str(UUID(bytes=d[:16])) for d in digests]
+    )
+    assert not are_hashes([f"https://example.org/{a}/{b}" for a in STEMS for b in STEMS[:5]])
+    assert not are_hashes(STEMS)
 
 
 def test_hashes_skip_the_fit_and_still_infer(monkeypatch):

@@ -4,6 +4,7 @@ A task's result is a NumPy .npz file, which holds a CRC-32 of each array. Tasks 
 dataset alone and their results are read in order, so a model does not depend on where they ran.
 """
 
+import ctypes
 import io
 import threading
 import zipfile
@@ -33,6 +34,8 @@ def release() -> None:
     """Drop what this process holds for its tasks."""
     _held.clear()
     pa.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what is freed
+        trim(0)
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:

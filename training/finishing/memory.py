@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from wordgauss.formats.model_files import EMBEDDINGS
 from wordgauss.formats.storage import Location
 from wordgauss.spelling.ngrams import hash_bits
+from wordgauss.spelling.regression import HASH_SAMPLE, are_hashes
 from wordgauss.training.finishing.occurrences import MOST_OF_A_WORD
 from wordgauss.training.finishing.senses import BLOCK_WORDS
 from wordgauss.training.finishing.steps import AT_ONCE
@@ -18,8 +19,9 @@ from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.models.gaussian.warm_start import vectors_in
 from wordgauss.training.plan import Plan
 
-_LIBRARIES = 220 * 10**6  # and blocks of temporary values, and what the allocator keeps
-_WORD, _LETTER, _SHARED_LETTER, _HASH, _PAIR, _TOKEN = 150, 36, 24, 17, 36, 40
+_BLOCKS = 40 * 10**6  # of temporary values
+_WORD, _INDEXED_WORD, _LETTER, _SHARED_LETTER, _HASH = 150, 550, 36, 24, 17
+_PAIR, _TOKEN, _SPLIT_FEATURE = 48, 40, 18
 
 
 class Needs(NamedTuple):
@@ -54,19 +56,20 @@ def finishing_bytes(plan: Plan, threads: int) -> Needs:
     alone, shared = [2 * table + settings.is_finished * vectors + _WORD * words], [0]
     if settings.align_to:
         alone += [2 * (table + settings.subwords * vectors) + _WORD * words]
-    if settings.subwords:
-        spelled = pc.sum(pc.utf8_length(dataset.vocabulary()["word"])).as_py()
+    spellings = dataset.vocabulary()["word"]
+    if settings.subwords and not are_hashes(spellings[:HASH_SAMPLE].to_pylist()):
+        spelled = pc.sum(pc.utf8_length(spellings)).as_py()
         letters = (spelled // plan.words + 3) * words  # with the marks at its ends
-        alone += [3 * vectors + _WORD * words]
-        alone += [_LETTER * letters + _HASH * 2 ** hash_bits(words) + _WORD * words]
+        alone += [3 * vectors + _WORD * words, _INDEXED_WORD * words]
+        alone += [_LETTER * letters + _HASH * 2 ** hash_bits(words) + _WORD * words + _BLOCKS]
         columns, at_once = dimension_blocks(plan.words, dim)
         block = -(-vectors // len(columns))
         shared += [_SHARED_LETTER * letters + min(tasks, at_once) * 8 * block]
     if settings.reads_text:
-        pairs = max(shard.rows for shard in dataset.shards("cooccurrence"))
-        tokens = dataset.counts["tokens"] // len(dataset.shards("tokens"))
-        shared += [vectors + tasks * max(_PAIR * pairs, _TOKEN * tokens)]
+        pairs = sorted(shard.rows for shard in dataset.shards("cooccurrence"))[-tasks:]
+        tokens = dataset.counts["tokens"] * min(tasks / len(dataset.shards("tokens")), 1)
+        shared += [2 * vectors + max(_PAIR * sum(pairs), int(_TOKEN * tokens))]
     if settings.finds_senses:
-        features = 4 * BLOCK_WORDS * MOST_OF_A_WORD * (3 * dim + 100)
-        shared += [2 * vectors + tasks * 4 * features]
-    return Needs(_LIBRARIES + max(alone), _LIBRARIES + max(shared))
+        features = BLOCK_WORDS * MOST_OF_A_WORD * (3 * dim + 100)
+        shared += [2 * vectors + tasks * _SPLIT_FEATURE * features]
+    return Needs(_BLOCKS + max(alone), _BLOCKS + max(shared))

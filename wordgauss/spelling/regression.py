@@ -6,6 +6,7 @@ and a part of its own. With a row of n-grams a word in A, and the noises in the 
 times Aᵀ x. So a model needs to store only x. Unlike fastText's, the fit comes after training.
 """
 
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ TRUSTED_SHARE = 0.4
 # second. Ids lie near 0, and the languages tried above the first.
 TELLING_COSINE, IDLE_COSINE = 0.03, 0.005
 SAMPLED_LETTERS = 2**18  # of the commonest words, which tell that: time against sampling error
+HASH_SAMPLE, _LONGEST_MEAN = 1000, 24  # words; bytes, which no language averages. Not tuned
 ITERATIONS = 14  # of conjugate gradients: time against the last digits
 
 
@@ -33,8 +35,18 @@ def noise_of(counts: np.ndarray) -> np.ndarray:
     return (NOISE_OF_ONE_SIGHTING / counts).astype(np.float32)[:, None]
 
 
+def are_hashes(words: Sequence[str]) -> bool:
+    """Whether they are long, and share no more runs of letters than chance would make them."""
+    text = "".join(words).encode(errors="replace")
+    by_letter = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+    unshared = len(by_letter.compress(text) + by_letter.flush())
+    return len(text) > _LONGEST_MEAN * len(words) and len(zlib.compress(text)) > 0.95 * unshared
+
+
 def strength_of(words: Sequence[str], centred: np.ndarray) -> float:
     """From 0 to 1: whether words that share n-grams are more alike than chance would make them."""
+    if are_hashes(words[:HASH_SAMPLE]):
+        return 0
     count = np.searchsorted(np.cumsum([len(word) + 2 for word in words]), SAMPLED_LETTERS)
     (shared, squares, _), centred = Ngrams(words[:count]).shared(), centred[:count]
     pairs = np.square(shared.sum(0), dtype=float).sum() - squares.sum(dtype=float)
