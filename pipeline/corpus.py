@@ -14,12 +14,14 @@ from pyarrow import fs
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location, PathLike
+from wordgauss.pipeline.lakes import is_leftover, refuse_logged_tables
 from wordgauss.settings import PrepareSettings
 from wordgauss.text.pieces import Piece
 from wordgauss.text.readers import why_uneven, why_unsplittable
 from wordgauss.text.readers.arrow import CACHE
 from wordgauss.text.readers.lines import suffixes_of
 
+_WILDCARD = r"[*?\[]"
 STANDARD_INPUT = ("-", "/dev/stdin")
 # Rough sizes for sharing out work, not tuned on any score.
 TASK_BYTES = 16 * 2**20  # of text: more pays a task's start less often, and shares less evenly
@@ -49,6 +51,7 @@ class Corpus(NamedTuple):
     hidden: list[str]
     spooled: Sequence[Spooled] = ()
     caches: Sequence[Location] = ()
+    leftovers: Sequence[Location] = ()
 
     def fingerprint(self) -> dict[str, list[int | None]]:
         """A temporary file's name and time say nothing, so its content stands for it."""
@@ -88,7 +91,7 @@ def _matches(pattern: Location) -> list[fs.FileInfo]:
     info = pattern.info()
     if info.type != fs.FileType.NotFound:  # a real name wins, whatever its characters
         return [info]
-    wildcard = re.search(r"[*?\[]", pattern.path)
+    wildcard = re.search(_WILDCARD, pattern.path)
     if not wildcard:
         return []
     if pattern.is_local:
@@ -114,28 +117,39 @@ def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Locati
         raise WordgaussError("name a corpus: files, folders, globs or URIs")
     ours = tuple(f"{output}/" for output in outputs)
     files: dict[Location, CorpusFile] = {}
-    hidden = set()
+    hidden, unspelled, tops = set(), {}, set()
     for source in map(Location.of, sources):
         matches = _matches(source)
         if not matches:
             raise WordgaussError(f"no such file or folder: {source}")
+        is_glob = matches[0].path != source.path
+        spelled = re.split(_WILDCARD, source.path)[0].rpartition("/")[0] if is_glob else source.path
         for match in matches:
             top = Location(match.path, source.root)
+            if is_glob or match.type == fs.FileType.Directory:
+                tops.add(top if match.type == fs.FileType.Directory else top.parent)
             for entry in top.entries(True) if match.type == fs.FileType.Directory else [match]:
                 file = Location(entry.path, source.root)
                 if entry.type == fs.FileType.Directory or f"{file}/".startswith(ours):
                     continue
+                unspelled[file] = entry.path[len(spelled) :]
                 if "/." in entry.path[len(top.path) :]:
                     hidden.add(str(file))
                 elif entry.type == fs.FileType.File:
                     files[file] = CorpusFile(file, entry.size, entry.mtime_ns)
                 else:
                     raise WordgaussError(f"{file} is not a regular file")
+    refuse_logged_tables(tops, (file for file, inside in unspelled.items() if inside))
+    leftovers = sorted((f for f in files if is_leftover(f, unspelled[f], files)), key=str)
+    for file in leftovers:
+        del files[file]
     if not any(file.size for file in files.values()):
         raise WordgaussError(f"the corpus is empty: {', '.join(map(str, sources))}")
     caches = [file for file in files if _is_cache(file, files)]
     kept = sorted(files.keys() - caches, key=str)
-    return Corpus([files[file] for file in kept], sorted(hidden), caches=caches)
+    return Corpus(
+        [files[file] for file in kept], sorted(hidden), caches=caches, leftovers=leftovers
+    )
 
 
 def _cost(file: Location, size: int) -> int:

@@ -20,9 +20,10 @@ from wordgauss.formats.recipes import (
 )
 from wordgauss.formats.storage import LOCK, Location, PathLike, locked
 from wordgauss.formats.summary import dataset_summary
+from wordgauss.frameworks import kind_of, refuse_as_corpus
 from wordgauss.pipeline.checking import dataset_damage, shard_damage
 from wordgauss.pipeline.corpus import Spooled, corpus_of
-from wordgauss.pipeline.engines.choice import choose, spark
+from wordgauss.pipeline.engines.choice import choose
 from wordgauss.pipeline.engines.on_demand import LOG, OnDemand
 from wordgauss.pipeline.recipe import recipe_for
 from wordgauss.pipeline.stages import STAGES, Stage
@@ -47,7 +48,7 @@ class Source(NamedTuple):
 
 
 def prepare(
-    corpus: PathLike | Sequence[PathLike | Spooled],
+    corpus: PathLike | Sequence[PathLike | Spooled] | Any,
     out: PathLike | Location,
     settings: PrepareSettings | None = None,
     *,
@@ -59,17 +60,26 @@ def prepare(
     threads: int | None = None,
     meanwhile: Callable[[Reporter], AbstractContextManager] = nullcontext,
 ) -> Dataset | None:
-    """Turn files, folders, globs or URIs into a dataset. Returns None if `until` stops it early.
+    """Turn files, folders, globs, URIs or a Ray dataset into a dataset.
 
-    The name - stands for standard input. Tasks, if any are needed, run inside `meanwhile`.
+    The name - stands for standard input. Tasks, if any are needed, run inside `meanwhile`. Returns
+    None if `until` stops it early.
     """
     folder, settings = Location.of(out), settings or PrepareSettings()
+    if kind_of(corpus) == "Ray dataset":
+        return _prepare_on_ray(corpus, folder, settings, overwrite, until)
+    refuse_as_corpus(corpus)
     outputs = [folder / name for name in (*SCHEMAS, MANIFEST, WORK, NEXT, LOG, LOCK)]
     sources = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
     with corpus_of(sources, [*outputs, *filter(None, [leave_out])], settings) as found:
         if found.hidden:
             Reporter().say(
                 f"left out {len(found.hidden)} hidden file(s), such as {found.hidden[0]}"
+            )
+        if found.leftovers:
+            Reporter().say(
+                f"left out {len(found.leftovers)} file(s) that a job left beside its output, "
+                f"such as {found.leftovers[0]}"
             )
 
         tasks = core_count() + (not folder.is_local)  # one more works while another waits
@@ -84,21 +94,34 @@ def prepare(
         return build(Source(found, found.fingerprint()), folder, settings, chosen, overwrite, until)
 
 
+def _prepare_on_ray(
+    dataset: Any, folder: Location, settings: PrepareSettings, overwrite: bool, until: str
+) -> Dataset | None:
+    from wordgauss.pipeline.engines.ray import blocks, cluster
+
+    text = blocks.RayText(dataset, settings.text_column)
+    source = Source(text, text.fingerprint, (STAGES[0]._replace(run=blocks.run), *STAGES[1:]))
+    return build(source, folder, settings, cluster.on_ray, overwrite, until)
+
+
 def prepare_dataframe(
     frame: "DataFrame",
-    out: PathLike,
+    out: PathLike | Location,
     settings: PrepareSettings | None = None,
     *,
     overwrite: bool = False,
 ) -> Dataset:
     """Turn a DataFrame's text column, of strings or arrays of tokens, into a dataset."""
+    if kind_of(frame) != "Spark DataFrame":
+        refuse_as_corpus(frame)
+        raise WordgaussError("prepare_dataframe takes a Spark DataFrame; for others, call fit")
     from wordgauss.pipeline.engines.spark import frames
 
     settings = settings or PrepareSettings()
     text = frames.text_of(frame, settings.text_column)
     stages = (STAGES[0]._replace(run=frames.run), *STAGES[1:])
     source = Source(text, {"the DataFrame": frames.digest(text)}, stages)
-    dataset = build(source, Location.of(out), settings, spark(None), overwrite)
+    dataset = build(source, Location.of(out), settings, frames.engine_of(frame), overwrite)
     assert dataset is not None
     return dataset
 

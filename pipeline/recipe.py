@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import FORMAT_VERSION
-from wordgauss.formats.recipes import DatasetRecipe, dataset_changes
+from wordgauss.formats.recipes import DatasetRecipe, dataset_changes, input_marks
 from wordgauss.formats.storage import Location
 from wordgauss.pipeline.stages.contract import MAX_WORD_LENGTH, Given
 from wordgauss.query.model import load
@@ -100,6 +100,12 @@ def _recipe(
         was_unordered = model.record.get("dataset", {}).get("settings", {}).get("unordered")
         if was_unordered and not settings.unordered:
             say(f"warning: {settings.init_from} was made with --unordered, and this dataset is not")
+        counted = set(model.record.get("counted", ()))
+        if again := [name for name, mark in input_marks(inputs).items() if mark in counted]:
+            say(
+                f"warning: {settings.init_from} has already counted {len(again):,} input(s), such "
+                f"as {again[0]}, which will count twice; give only the new text, or use --align-to"
+            )
         inputs["--init-from"] = _digest(known, rules)
     require_segmenter(rules.tokenizer)
     if settings.phrase_list:

@@ -83,6 +83,7 @@ def test_the_config_file_reaches_every_option(tmp_path):
         "phrase_threshold": 0.25,
         "phrase_list": "x",
         "align_to": "x",
+        "validate": "x",
         "format": "csv",
         "encoding": "cp932",
         "model": "nnlm",

@@ -17,6 +17,8 @@ FORBIDDEN = {
 EXCEPTIONS = {
     "wordgauss/cli/jobs.py": {"wordgauss.pipeline", "wordgauss.training"},
     "training/engines/ray/": {"ray"},
+    "pipeline/engines/ray/": {"ray"},
+    "wordgauss/integrations/spark/": {"pyspark", "wordgauss.pipeline"},
     "wordgauss/whole_job.py": {"wordgauss.pipeline", "wordgauss.training"},
     "wordgauss/fitting.py": {"wordgauss.pipeline"},
     "wordgauss/cli/catalogue.py": {"wordgauss.training"},

@@ -11,9 +11,18 @@ from wordgauss.formats.model_files import MODEL_RECORD, damage_in, model_output,
 from wordgauss.formats.publishing import NEXT, finished_in
 from wordgauss.formats.recipes import model_changes, refuse_changes
 from wordgauss.formats.storage import Location, PathLike, locked
+from wordgauss.frameworks import refuse_as_corpus
 from wordgauss.query.model import Model, load
 from wordgauss.settings import Runtime, TrainSettings
-from wordgauss.system.progress import Reporter, job_log, log_path
+from wordgauss.system.progress import (
+    Callback,
+    Reporter,
+    has_callback,
+    job_log,
+    log_path,
+    reported_to,
+    tell,
+)
 from wordgauss.training import checkpoint
 from wordgauss.training.checkpoint import CHECKPOINTS
 from wordgauss.training.defaults import given_names, ignored, resolved
@@ -35,6 +44,7 @@ from wordgauss.training.models import MODELS
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.plan import TRAINED, Plan, Resolved
 from wordgauss.training.recipe import recipe_for, training_changes
+from wordgauss.training.validation import validation_list
 
 LOG = "train.log"
 _STARTED = f"{CHECKPOINTS}/started.json"
@@ -102,8 +112,13 @@ def train(
     runtime: Runtime | None = None,
     *,
     overwrite: bool = False,
+    callback: Callback | None = None,
 ) -> Model:
-    """Train on a dataset and write the model to `out`. The same call again resumes."""
+    """Train on a dataset and write the model to `out`. The same call again resumes.
+
+    `callback` hears of each stage and epoch. If it raises, the run stops where it can resume.
+    """
+    refuse_as_corpus(dataset)
     given, folder, say = settings or TrainSettings(), Location.of(out), Reporter().say
     data = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
     plan = plan_for(data, folder, given, runtime or Runtime(), overwrite)
@@ -115,7 +130,7 @@ def train(
     def changes(finished: Location) -> list[str]:
         return model_changes(read_record(finished), plan.recipe)
 
-    with locked(folder):
+    with locked(folder), reported_to(callback):
         if output.is_current(changes, damage_in, overwrite, say):
             say(f"{folder} is up to date")
         else:
@@ -166,6 +181,8 @@ def _make(plan: Plan, draft: Location, overwrite: bool) -> None:
     trains = not _is_trained(plan, overwrite)
     if _is_on_this_machine(settings, runtime):
         check_machine(plan, _uses_ray(settings, runtime), trains)
+    if trains and runtime.validate:
+        plan = replace(plan, validation=validation_list(runtime.validate, plan.dataset))
     is_resumed = trains and _keep_checkpoint(plan, overwrite)
     (plan.out / _STARTED).write_json({"format_version": checkpoint.FORMAT_VERSION})
     with job_log(log_path(plan.out, LOG)) as reporter, ExitStack() as stack:
@@ -177,7 +194,12 @@ def _make(plan: Plan, draft: Location, overwrite: bool) -> None:
             engine = RayEngine(plan, reporter)
         if trains:
             target = table.draft() if finishes else draft
-            _train(replace(plan, draft=target), engine, MetricsLog(draft, is_resumed), reporter)
+            _train(
+                replace(plan, draft=target, is_watched=has_callback()),
+                engine,
+                MetricsLog(draft, is_resumed),
+                reporter,
+            )
             if finishes:
                 table.publish(target)
         else:
@@ -202,11 +224,23 @@ def _train(plan: Plan, engine: Engine, metrics: MetricsLog, reporter: Reporter) 
         reporter.say("training in this process; --engine ray uses Ray")
     if metrics.is_resumed:
         reporter.say(f"resuming from the checkpoint in {plan.out}")
+    raised: list[BaseException] = []
     with reporter.stage(f"training {model.name}") as stage:
 
-        def update(figures: Metrics) -> None:
+        def update(figures: Metrics) -> bool:
             stage.update(figures["fraction"], figures["words_per_second"], figures["loss"])
-            metrics.add(figures)
+            metrics.add({name: value for name, value in figures.items() if name != "ended_epoch"})
+            if epoch := figures.get("ended_epoch"):
+                if figures.get("score") is not None:
+                    reporter.say(f"epoch {epoch}: score {figures['score']:.1f}")
+                try:
+                    told = {name: figures[name] for name in ("loss", "score") if name in figures}
+                    tell("training", epoch=epoch, **told)
+                except (Exception, SystemExit) as error:  # Ray Tune ends a trial by the second
+                    raised.append(error)
+            return bool(raised)
 
         engine.train(plan, update)
-    metrics.write()
+        metrics.write()
+        if raised:
+            raise raised[0]

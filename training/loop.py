@@ -14,11 +14,12 @@ import numpy as np
 
 from wordgauss.energies import register_energy
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.model_files import MODEL_RECORD, write_model
+from wordgauss.formats.model_files import EMBEDDINGS, MODEL_RECORD, write_model
 from wordgauss.training import checkpoint
 from wordgauss.training.models import MODELS
 from wordgauss.training.plan import Learner, Plan, State, Worker
 from wordgauss.training.recipe import as_trained
+from wordgauss.training.validation import score_of
 from wordgauss.version import __version__
 
 # Fresh figures against the time that they take from training. Not tuned.
@@ -101,7 +102,10 @@ def run_worker(
     update: Callable[[Metrics], object],
     report: Callable[[Metrics], object] = lambda metrics: None,
 ) -> None:
-    """The first worker calls `update` often. All call `report` together, now and then."""
+    """The first worker calls `update` often. All call `report` together, now and then.
+
+    If the run is watched, `update` may answer an epoch's end with True, to stop it at a checkpoint.
+    """
     target = plan.draft or plan.out
     if (target / MODEL_RECORD).is_written():  # a worker was lost after the table was stored
         return
@@ -111,6 +115,8 @@ def run_worker(
         history = _restore(plan, learner)
         with closing(_Saver(plan)) as saver:
             last = _train(plan, worker, learner, history, saver, update, report)
+        if last is None:
+            return
         if worker.rank == 0:
             record = {
                 **as_trained(plan.recipe),
@@ -152,8 +158,8 @@ def _train(
     saver: _Saver,
     update: Callable[[Metrics], object],
     report: Callable[[Metrics], object],
-) -> Metrics:
-    """Returns the last figures, which it has not passed on."""
+) -> Metrics | None:
+    """Returns the last figures, which it has not passed on; or None if it was told to stop."""
     epochs, is_first = learner.epochs, worker.rank == 0
     _summed(worker, [0])  # start the clocks together
     started, seconds_before, fraction_before = time.monotonic(), history.seconds, learner.fraction
@@ -188,13 +194,21 @@ def _train(
         if ends_epoch and has_loss:
             history.epoch_losses.append(metrics["loss"])
             history.loss = history.examples = 0
+            metrics["ended_epoch"] = learner.epoch
+            if is_first and plan.validation:
+                before = time.monotonic()
+                metrics["score"] = score_of(learner.export()[EMBEDDINGS], plan.validation)
+                started += time.monotonic() - before
         if learner.epoch == epochs:
             return metrics
+        must_stop = False
         if is_first and has_loss and (updating.is_due or ends_epoch):
-            update(metrics)
+            must_stop = update(metrics) is True
             updating.reset()
-        if must_save:
+        if must_save or must_stop:
             saver.begin(learner, history)
+        if plan.is_watched and ends_epoch and _summed(worker, [must_stop])[0]:
+            return None
         if must_report:
             report(metrics)
             reporting.reset()

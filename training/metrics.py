@@ -9,7 +9,7 @@ from wordgauss.formats.storage import Location
 from wordgauss.training.tensorboard_events import event
 
 _SECONDS_BETWEEN_WRITES = 10  # fresh figures against requests to a store; not tuned
-_SHOWN = ("loss", "words_per_second")
+_SHOWN = ("loss", "words_per_second", "score")
 _POINTS = 1000  # in a run, at most: object stores cannot append, so the file is rewritten
 
 
@@ -20,6 +20,10 @@ def copy_metrics(source: Location, target: Location) -> None:
     for name in (METRICS, *events):
         if (source / name).exists():
             (target / name).write((source / name).read())
+
+
+def _shown(point: dict[str, Any]) -> dict[str, float]:
+    return {name: point[name] for name in _SHOWN if point.get(name) is not None}
 
 
 class MetricsLog:
@@ -36,7 +40,8 @@ class MetricsLog:
         points, fraction = self._points, metrics["fraction"]
         while points and points[-1]["fraction"] >= fraction:  # work that a restart lost
             points.pop()
-        if not points or fraction - points[-1]["fraction"] >= 1 / _POINTS or fraction == 1:
+        is_due = not points or fraction - points[-1]["fraction"] >= 1 / _POINTS
+        if is_due or fraction == 1 or "score" in metrics:
             points.append({"time": time.time(), **metrics})
             self._unwritten.append(points[-1])
         if fraction == 1 or time.monotonic() - self._written >= _SECONDS_BETWEEN_WRITES:
@@ -55,9 +60,7 @@ class MetricsLog:
     def _write_events(self) -> None:
         """TensorBoard reads a folder's files in the order of their names."""
         events = (
-            event(
-                point["time"], round(1000 * point["epoch"]), {name: point[name] for name in _SHOWN}
-            )
+            event(point["time"], round(1000 * point["epoch"]), _shown(point))
             for point in self._unwritten
         )
         (self._out / TENSORBOARD / f"events.out.tfevents.{time.time_ns()}").write(b"".join(events))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from wordgauss.energies import Array, Energy
+from wordgauss.evaluation.word_lists import WordList
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.recipes import ModelRecipe
 from wordgauss.formats.storage import Location
@@ -43,6 +44,8 @@ class Plan(Generic[Settings]):
     recipe: ModelRecipe
     own_energy: Energy | None = None
     draft: Location | None = None  # where the first worker stores the result, if not in `out`
+    validation: WordList | None = None
+    is_watched: bool = False  # whether the workers wait, after each epoch, for leave to go on
 
     @property
     def options(self) -> TrainSettings:

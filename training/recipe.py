@@ -8,7 +8,7 @@ from typing import Any
 
 from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import read_record
-from wordgauss.formats.recipes import UNFINISHED, ModelRecipe, model_changes
+from wordgauss.formats.recipes import UNFINISHED, ModelRecipe, input_marks, model_changes
 from wordgauss.formats.storage import Location
 from wordgauss.settings import TrainSettings
 
@@ -25,10 +25,14 @@ def recipe_for(dataset: Dataset, options: TrainSettings) -> ModelRecipe:
             place = Location.of(given)
             earlier = read_record(place) if place.is_folder() else place.checksum()
             sources[name] = hashlib.sha256(repr(earlier).encode()).hexdigest()
+    counted = set(input_marks(dataset.manifest.get("inputs", {})).values())
+    if options.init_from and (start := Location.of(options.init_from)).is_folder():
+        counted.update(read_record(start).get("counted", ()))
     return {
         "settings": asdict(options),
         "dataset": {"id": identity, "settings": dataset.settings, "counts": dataset.counts},
         "sources": sources,
+        "counted": sorted(counted),
     }
 
 

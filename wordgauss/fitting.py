@@ -13,11 +13,12 @@ import pyarrow.parquet as pq
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.model_files import EMBEDDINGS
 from wordgauss.formats.storage import Location
+from wordgauss.frameworks import kind_of, refuse_as_corpus
 from wordgauss.option_files import stored, unknown_option
 from wordgauss.pipeline.corpus import Spooled
 from wordgauss.query.model import Model, load
 from wordgauss.settings import Runtime, subset
-from wordgauss.system.progress import temporary_outputs
+from wordgauss.system.progress import Callback, reported_to, temporary_outputs
 from wordgauss.text.readers.columns import WithNumbers, as_text, cells_of
 from wordgauss.whole_job import RunSettings, run_job
 
@@ -52,12 +53,25 @@ def _brings_tokenizer(start: str | None) -> bool:
     return load(start).metadata["model"] != "vectors"
 
 
-def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> list[Any]:
+def _check_ray_dataset(dataset: Any, options: dict[str, Any]) -> None:
+    from wordgauss.pipeline.engines.ray import blocks
+
+    are_tokens = blocks.holds_lists(dataset, options.get("text_column"))
+    if are_tokens and not _brings_tokenizer(options.get("init_from")):
+        options.setdefault("tokenizer", "none")
+    if "out" not in options and not blocks.has_one_node():
+        raise WordgaussError("several Ray nodes will write the dataset; pass an out that all see")
+
+
+def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> Any:
     """It also sets the options that the sentences' kind implies."""
     if isinstance(sentences, str | os.PathLike):
         return [sentences]
-    if hasattr(sentences, "sparkSession"):
-        raise WordgaussError("for a Spark DataFrame, call wordgauss.pipeline.prepare_dataframe")
+    if kind_of(sentences) == "Spark DataFrame":
+        return sentences
+    if kind_of(sentences) == "Ray dataset":
+        _check_ray_dataset(sentences, options)
+        return sentences
     cells, gaps = cells_of(sentences, options.get("text_column")), []
     for first in cells:
         if first is not None and not (isinstance(first, list | tuple | Set) and not first):
@@ -81,31 +95,36 @@ def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> list[
     return [_spool(chain(gaps, [first], cells), file, column, are_tokens)]
 
 
-def fit(sentences: Any, **options: Any) -> Model:
-    """Learn a model from strings, lists of tokens, a pandas or Arrow column, or files.
-
-    A string inside an iterable is text. A lone string, or any Path, names files. Lists of tokens
-    are kept as given, and sets are `unordered`. The options are those of `wordgauss run`, with
-    underscores. Unless `out` names a folder, nothing is left on disk: `model.save` stores it.
-    """
+def fit_in(scratch: Location, sentences: Any, options: dict[str, Any]) -> Model:
+    """`fit`, in a folder that the caller removes. It also takes a Spark DataFrame."""
     options = {k: os.fspath(v) if isinstance(v, Path) else v for k, v in options.items()}
     options = stored(options.pop("config", None), options.get("preset")) | options
     if fault := unknown_option(options):
         raise TypeError(f"fit: {fault}")
     runtime = subset(Runtime, options)
     subset(RunSettings, options)  # before a generator is spent
-    with TemporaryDirectory(prefix="wordgauss-") as folder:
-        scratch = Location(folder)
-        corpus, out = (
-            _corpus(sentences, options, scratch),
-            Location.of(options.get("out", scratch / "run")),
-        )
-        how = runtime, options.get("master"), options.get("overwrite", False)
-        with temporary_outputs("out" not in options):
-            model = run_job(corpus, out, subset(RunSettings, options), *how)
-        if "out" in options:
-            return model
-        # Copies, since a memory map would keep the deleted files' room on the disk.
-        table = pa.ipc.open_file((out / "model" / EMBEDDINGS).read()).read_all()
-        files = {name: (out / "model" / name).read() for name in model.other_files()}
-        return Model(table, model.record, files=files)
+    corpus = _corpus(sentences, options, scratch)
+    out = Location.of(options.get("out", scratch / "run"))
+    how = runtime, options.get("master"), options.get("overwrite", False)
+    with temporary_outputs("out" not in options):
+        model = run_job(corpus, out, subset(RunSettings, options), *how)
+    if "out" in options:
+        return model
+    # Copies, since a memory map would keep the deleted files' room on the disk.
+    table = pa.ipc.open_file((out / "model" / EMBEDDINGS).read()).read_all()
+    files = {name: (out / "model" / name).read() for name in model.other_files()}
+    return Model(table, model.record, files=files)
+
+
+def fit(sentences: Any, *, callback: Callback | None = None, **options: Any) -> Model:
+    """Learn a model from strings, lists of tokens, a pandas or Arrow column, Ray Data or files.
+
+    A string inside an iterable is text. A lone string, or any Path, names files. Lists of tokens
+    are kept as given, and sets are `unordered`. The options are those of `wordgauss run`, with
+    underscores. Unless `out` names a folder, nothing is left on disk: `model.save` stores it.
+    `callback` hears of each stage and epoch.
+    """
+    if kind_of(sentences) != "Ray dataset":
+        refuse_as_corpus(sentences)
+    with TemporaryDirectory(prefix="wordgauss-") as folder, reported_to(callback):
+        return fit_in(Location(folder), sentences, options)

@@ -1,11 +1,12 @@
 """Prepare, then train: what `wordgauss run` and `wordgauss.fit` share."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from wordgauss.errors import WordgaussError, require
+from wordgauss.evaluation import read_list
 from wordgauss.formats.storage import Location
+from wordgauss.frameworks import kind_of
 from wordgauss.query.model import Model
 from wordgauss.settings import PrepareSettings, Runtime, TrainSettings, subset
 
@@ -26,7 +27,7 @@ def require_training(runtime: Runtime) -> None:
 
 
 def run_job(
-    corpus: Sequence[Any],
+    corpus: Any,
     out: Location,
     settings: RunSettings,
     runtime: Runtime,
@@ -40,21 +41,25 @@ def run_job(
 
     train_settings = subset(TrainSettings, settings)
     checked = training.check(train_settings, runtime)  # before the long first half
+    if runtime.validate:
+        read_list(runtime.validate)
     if out.exists() and not out.is_folder():
         raise WordgaussError(f"{out} is a file; --out takes a folder")
     uses_workers = MODELS[checked.model or ""].uses_workers
     with ray_meanwhile(runtime if uses_workers else Runtime(engine="local")) as meanwhile:
-        pipeline.prepare(
-            corpus,
-            out / "dataset",
-            subset(PrepareSettings, settings),
-            master=master,
-            overwrite=overwrite,
-            leave_out=out / "model",
-            engine=runtime.engine,
-            threads=runtime.threads if runtime.workers == 1 else None,
-            meanwhile=meanwhile,
-        )
+        preparing = corpus, out / "dataset", subset(PrepareSettings, settings)
+        if kind_of(corpus) == "Spark DataFrame":
+            pipeline.prepare_dataframe(*preparing, overwrite=overwrite)
+        else:
+            pipeline.prepare(
+                *preparing,
+                master=master,
+                overwrite=overwrite,
+                leave_out=out / "model",
+                engine=runtime.engine,
+                threads=runtime.threads if runtime.workers == 1 else None,
+                meanwhile=meanwhile,
+            )
         return training.train(
             out / "dataset", out / "model", train_settings, runtime, overwrite=overwrite
         )

@@ -43,6 +43,7 @@ def run(cluster: Cluster, job: Job, corpus: Corpus) -> Tokenized:
     tally = Counter(result["tally"])
     tally.update(files=len(corpus.files), hidden_files=len(corpus.hidden))
     tally.update("metadata_files" for _ in corpus.caches)
+    tally.update("leftover_files" for _ in corpus.leftovers)
     if numbered := sum(spooled.numbered_lines for spooled in corpus.spooled):
         tally[NUMBERED_LINES] += numbered
     return result | {"tally": dict(tally)}

@@ -13,7 +13,7 @@ Task = Callable[[], object]  # it leaves its result in a file
 
 
 class Engine(Protocol):
-    def train(self, plan: Plan, update: Callable[[Metrics], None]) -> None:
+    def train(self, plan: Plan, update: Callable[[Metrics], bool]) -> None:
         """Store the trained table in the plan's draft, and give the GPUs back."""
 
     def run(self, tasks: Sequence[Task], at_once: int | None) -> Iterator[int]:

@@ -26,7 +26,7 @@ class LocalEngine:
     def __init__(self, plan: Plan, reporter: Reporter) -> None:
         self._threads, self._say = plan.runtime.threads or core_count(), reporter.say
 
-    def train(self, plan: Plan, update: Callable[[Metrics], None]) -> None:
+    def train(self, plan: Plan, update: Callable[[Metrics], bool]) -> None:
         takes_device = "device" in MODELS[plan.settings.model].runtime_options
         device = local_device(plan.runtime.device if takes_device else "cpu", self._say)
         check_training(plan, 1, device)

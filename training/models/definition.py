@@ -57,4 +57,5 @@ class ModelDefinition(Generic[Settings]):
 
 DATA_PARALLEL = frozenset(
     {"engine", "address", "workers", "threads", "device", "checkpoint_seconds", "wait_seconds"}
+    | {"validate"}
 )

@@ -1,5 +1,6 @@
 """What makes rerunning safe: an output is reused only if the same recipe made it."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
@@ -39,6 +40,7 @@ class ModelRecipe(TypedDict):
     settings: Options
     dataset: DatasetIdentity
     sources: dict[str, str]  # a digest of each thing that it was made from
+    counted: NotRequired[list[int]]  # a checksum of each input that it has learned from
     given: NotRequired[list[str]]  # the settings that were not left to their defaults
 
 
@@ -75,7 +77,8 @@ def dataset_changes(before: Mapping[str, Any], now: DatasetRecipe) -> list[str]:
     return _changed_dataset_settings(before["settings"] | left_out, now["settings"]) + [
         f"{name} {'is new' if name not in old else 'is gone' if name not in new else 'changed'}"
         for name in sorted(old.keys() | new.keys())
-        if old.get(name) != new.get(name)
+        # An earlier release listed a job's empty markers, such as _SUCCESS.
+        if old.get(name) != new.get(name) and (name in new or old[name][0])
     ]
 
 
@@ -103,6 +106,17 @@ def _changed_settings(before: Mapping[str, Any], now: Mapping[str, Any]) -> list
         for name, value in now.items()
         if name in before and before[name] != value
     ]
+
+
+def input_marks(inputs: Mapping[str, list[int | None]]) -> dict[str, int]:
+    """A file is known by its name and size, since a copy has another time and folder."""
+
+    def mark(name: str, stamp: list[int | None]) -> int:
+        told = (name.rpartition("/")[2], stamp[0]) if "/" in name else (name, *stamp)
+        return int(hashlib.sha256(repr(told).encode()).hexdigest()[:12], 16)
+
+    texts = {name: stamp for name, stamp in inputs.items() if stamp[0] and name[:2] != "--"}
+    return {name: mark(name, stamp) for name, stamp in texts.items()}
 
 
 def refuse_changes(folder: Location, changes: list[str]) -> None:

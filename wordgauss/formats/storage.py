@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import fs
@@ -25,8 +26,10 @@ _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+")
 _LARGEST_STORE_COPY = 5 * 10**9  # S3 copies no more in one request
 _CHECKSUM_BYTES = 2**24  # read at once: memory against requests to a store; not tuned
 _UPLOAD_BYTES = 2**27  # in flight: memory against parts that go side by side; not tuned
-_SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3"}
+_SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "wasb": "abfs", "wasbs": "abfss"}
 _AZURE = ("abfs", "abfss")
+_HADOOP = ("hdfs", "viewfs")
+_SCHEMES = ("file", "s3", "gs", "gcs", *_AZURE, *_HADOOP)
 _URI_OPTIONS = {
     "s3": "?allow_delayed_open=true",  # or even a small upload takes three requests
     **dict.fromkeys(("gs", "gcs"), "?retry_limit_seconds=60"),  # or it tries for 15 minutes
@@ -45,12 +48,28 @@ def _is_refusal(error: Exception) -> bool:
     return isinstance(error, PermissionError) or bool(quoted)
 
 
+def _as_arrow_spells(uri: str, scheme: str, host: str, path: str) -> tuple[str, str, str]:
+    """Hadoop also writes file:/path, and hdfs:///path for its default name node."""
+    scheme = _SCHEME_ALIASES.get(scheme.lower(), scheme.lower())
+    if scheme not in _SCHEMES:
+        mount = "; on Databricks, write /dbfs/... or /Volumes/..." * (scheme == "dbfs")
+        raise WordgaussError(
+            f"{scheme}: is no known scheme; use {', '.join(_SCHEMES)}, or start a local path "
+            f"with ./{mount}"
+        )
+    if scheme == "file" and (host not in ("", "localhost") or not path):
+        raise WordgaussError(f"{uri} names a host; a local file is file:///path")
+    if not host and scheme not in ("file", *_HADOOP):
+        raise WordgaussError(f"{uri} names no bucket; write {scheme}://bucket/path")
+    return scheme, host or "default", path
+
+
 def _bucket_of(root: str) -> str:
     """The first part of every path under `root`, as Arrow spells it."""
     scheme, _, host = root.partition("://")
     if scheme in _AZURE:  # container@account.dfs..., or account.blob.../container
         return host.partition("/")[2] or host.partition("@")[0]
-    return "" if scheme == "hdfs" else host
+    return "" if scheme in _HADOOP else host
 
 
 @cache
@@ -123,13 +142,12 @@ class Location:
         text = str(where)
         if not text:
             raise WordgaussError("a path is empty")
-        uri = re.fullmatch(r"([a-z][a-z0-9+]+)://([^/]*)(.*)", text)
+        uri = re.fullmatch(r"(?s)([A-Za-z][A-Za-z0-9+]+):(?://([^/]*)|(?=/))(.*)", text)
         if not uri:
             return cls(os.path.abspath(os.path.expanduser(text)))
-        scheme, host, path = uri.groups()
+        scheme, host, path = _as_arrow_spells(text, *uri.groups(""))
         if scheme == "file":
-            return cls(os.path.abspath(fs.FileSystem.from_uri(text)[1]))
-        scheme = _SCHEME_ALIASES.get(scheme, scheme)
+            return cls(os.path.abspath(unquote(path)))
         has_login = scheme in ("s3", "gs") and re.search("[:@]", host)
         if has_login or re.search(r":.*@|\?\w+=", host) or re.search(r"\?\w+=", path):
             raise WordgaussError("give credentials and endpoints in the environment, not in a URI")

@@ -8,6 +8,7 @@ from wordgauss.settings import flag
 
 _LEFT_OUT = {
     "hidden_files": "hidden files",
+    "leftover_files": "files that a job left beside its output",
     "metadata_files": "files of Hugging Face's bookkeeping",
     "archive_links": "links and devices in archives",
     "title_rows": "title rows",

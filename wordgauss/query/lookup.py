@@ -11,6 +11,7 @@ import pyarrow as pa
 from wordgauss.errors import UnknownWordError
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.model_files import metadata_of, word_column
+from wordgauss.frameworks import refuse_as_question
 
 if TYPE_CHECKING:  # they load Arrow's compute functions, which a known word does not need
     from wordgauss.text.phrases import Phrases
@@ -49,6 +50,8 @@ class Vocabulary:
     def word(self, key: Any) -> Any:
         """An integer is an item if the model was given whole numbers, and else a row."""
         if not is_integer(key):
+            if not isinstance(key, str):
+                refuse_as_question(key)
             return key
         if self.has_integer_items:
             return str(key)

@@ -330,7 +330,10 @@ class Model:
     def ambiguity(self, word: Word) -> float:
         """How unlike a word's uses are, from 0 to 2. Only a word2gm model gives more than 0."""
         row = self.vocabulary.row(word)
-        return float(meanings.ambiguities(self._table, self.distributions, slice(row, row + 1))[0])
+        return float(self.ambiguities(slice(row, row + 1))[0])
+
+    def ambiguities(self, rows: slice = slice(None)) -> np.ndarray:
+        return meanings.ambiguities(self._table, self.distributions, rows)
 
     def most_ambiguous(self, topn: int = 10, restrict_vocab: int | None = None) -> Ranking:
         """The words with the most unlike senses, less function words and those seen too seldom."""

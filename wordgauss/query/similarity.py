@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from wordgauss.errors import WordgaussError
+from wordgauss.frameworks import refuse_as_question
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.query.ranking import Ranking, best_words, ranking
@@ -26,6 +27,7 @@ def _is_vector(vocabulary: Vocabulary, keys: object) -> bool:
 def _weighted(vocabulary: Vocabulary, keys: Any, weight: float) -> Weighted:
     if keys is None:
         return []
+    refuse_as_question(keys)
     if isinstance(keys, Word) or _is_vector(vocabulary, keys):
         keys = [keys]
     pairs = (key if isinstance(key, tuple) else (key, 1) for key in cells_of(keys))

@@ -115,6 +115,8 @@ class Runtime:
     """Megabytes of decoded shards that each worker keeps between epochs."""
     merges: int | None = None
     """How often in a run the workers merge their whole tables. Default: by the worker count."""
+    validate: str | None = None
+    """A word list to score after each epoch, into the metrics."""
     wait_seconds: float = 0
     """How long to wait for other jobs to end, or an autoscaler to add nodes, before giving up."""
 
@@ -128,6 +130,8 @@ class Runtime:
             merges=(1, math.inf),
             wait_seconds=(0, math.inf),
         )
+        if isinstance(self.validate, os.PathLike):
+            object.__setattr__(self, "validate", os.fspath(self.validate))
         if self.engine == "local" and (self.workers > 1 or self.address):
             raise WordgaussError("--workers and --address need --engine ray")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import TextIO
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -18,6 +18,28 @@ from wordgauss.formats.storage import Location
 SECONDS_BETWEEN_LINES = 10  # in a log: fresh news against its length; not tuned
 _OWNS_STREAMS = ContextVar("owns_streams", default=False)
 _IS_TEMPORARY = ContextVar("is_temporary", default=False)
+
+Callback = Callable[[dict[str, Any]], object]
+_CALLBACK = ContextVar[Callback | None]("callback", default=None)
+
+
+@contextmanager
+def reported_to(callback: Callback | None) -> Iterator[None]:
+    token = _CALLBACK.set(callback or _CALLBACK.get())
+    try:
+        yield
+    finally:
+        _CALLBACK.reset(token)
+
+
+def has_callback() -> bool:
+    return _CALLBACK.get() is not None
+
+
+def tell(stage: str, **figures: Any) -> None:
+    """The callback hears that a stage starts, or with `figures` that an epoch has ended."""
+    if callback := _CALLBACK.get():
+        callback({"stage": stage, "epoch": None, "loss": None} | figures)
 
 
 class Stage:
@@ -91,6 +113,7 @@ class Reporter:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[Stage]:
+        tell("training" if name.startswith("training ") else name)
         with ExitStack() as stack:
             bar, redraw, in_notebook = None, lambda: None, Console().is_jupyter
             if self._console.is_terminal or in_notebook:

@@ -1,6 +1,5 @@
 """Run the stages' tasks on Spark, with progress and readable failures."""
 
-import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,8 +8,9 @@ from typing import Any
 from py4j.protocol import Py4JError
 from pyspark import RDD, SparkContext
 
-from wordgauss.errors import WordgaussError
-from wordgauss.pipeline.engines.spark.session import ship_code, spark_context
+from wordgauss.pipeline.engines.spark.failures import named_failures
+from wordgauss.pipeline.engines.spark.session import spark_context
+from wordgauss.pipeline.engines.spark.shipping import ship_code
 from wordgauss.pipeline.stages.contract import Relays
 from wordgauss.system.progress import Reporter, Stage
 
@@ -63,20 +63,11 @@ class SparkCluster:
         watcher = threading.Thread(target=self._watch, args=(done,), daemon=True)
         watcher.start()
         try:
-            yield
-        except Exception as error:
-            self._reporter.log(error)
-            raise WordgaussError(self._cause(str(error))) from error
+            with named_failures(self._reporter):
+                yield
         finally:
             done.set()
             watcher.join()
-
-    def _cause(self, trace: str) -> str:
-        if ours := re.search(r"wordgauss\.errors\.\w+: (.*)", trace):
-            return ours[1]
-        causes = re.findall(r"^[\w.]*(?:Error|Exception): .*", trace, re.MULTILINE)
-        cause = causes[0] if causes else " ".join(trace.splitlines()[:2])
-        return f"a Spark job failed: {cause[:300]}; see {self._reporter.log_path}"
 
     def _watch(self, done: threading.Event) -> None:
         tracker = self._context.statusTracker()
@@ -87,6 +78,14 @@ class SparkCluster:
                 shares = [s.numCompletedTasks / s.numTasks for s in steps if s and s.numTasks]
                 if shares:
                     self._stage.update(sum(shares) / len(shares))
+
+
+@contextmanager
+def on_context(
+    context: SparkContext, reporter: Reporter
+) -> Iterator[Callable[[Stage], SparkCluster]]:
+    ship_code(context)
+    yield lambda stage: SparkCluster(context, stage, reporter)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -10,12 +11,22 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
-from wordgauss.pipeline.stages.contract import Job, Tokenized
+from wordgauss.pipeline.engines.spark.connect import ConnectCluster, on_connect
+from wordgauss.pipeline.engines.spark.shipping import is_connect
+from wordgauss.pipeline.stages.contract import Engine, Job, Tokenized
 from wordgauss.pipeline.stages.tokenize import combined, write_parts
 from wordgauss.text.readers.columns import as_text, column_position
 
 if TYPE_CHECKING:
     from wordgauss.pipeline.engines.spark.cluster import SparkCluster
+
+
+def engine_of(frame: DataFrame) -> Engine:
+    if is_connect(frame.sparkSession):
+        return partial(on_connect, frame.sparkSession)
+    from wordgauss.pipeline.engines.spark.cluster import on_context  # a client may lack py4j
+
+    return partial(on_context, frame.sparkSession.sparkContext)
 
 
 def text_of(frame: DataFrame, column: str | None) -> DataFrame:
@@ -30,7 +41,7 @@ def digest(text: DataFrame) -> list[int | None]:
     return list(row)
 
 
-def run(cluster: "SparkCluster", job: Job, column: DataFrame) -> Tokenized:
+def run(cluster: "SparkCluster | ConnectCluster", job: Job, column: DataFrame) -> Tokenized:
     def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         task = TaskContext.get()
         assert task is not None

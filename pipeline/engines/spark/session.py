@@ -1,17 +1,13 @@
 """Start, join and stop Spark.
 
 PySpark has no public way to find a running context or to end its Java, so this file uses three of
-SparkContext's private attributes. pyproject.toml holds PySpark to the major version that has them.
+SparkContext's private attributes. pyproject.toml holds PySpark to the versions that have them.
 """
 
-import atexit
 import os
-import shutil
 import signal
 import sys
-import tempfile
 import threading
-import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -21,27 +17,17 @@ from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
 from pyspark.java_gateway import launch_gateway
 
-from wordgauss import version
 from wordgauss.errors import WordgaussError
 from wordgauss.pipeline.engines.spark.java import java_variables
+from wordgauss.pipeline.engines.spark.shipping import is_local
 from wordgauss.system.environment import core_count, variables
 from wordgauss.system.numpy_sorting import fast_sorting
 from wordgauss.system.scratch import SPARK, scratch_folder
 
-_SHIPPED = "wordgauss-executor.zip"
-_PACKAGES = {  # in a checkout, they lie side by side
-    "wordgauss": Path(version.__file__).parent,
-    "wordgauss/pipeline": Path(__file__).parents[2],
-}
-
-
-def _is_local(master: str) -> bool:
-    return master == "local" or master.startswith("local[")
-
 
 def _own_configuration(master: str, scratch: Path) -> SparkConf:
     options = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
-    if _is_local(master):
+    if is_local(master):
         options |= {
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
@@ -75,22 +61,6 @@ def _stop(context: SparkContext) -> None:
     SparkContext._active_spark_context = None
 
 
-def ship_code(context: SparkContext) -> None:
-    """Send the stages to executors, which then need only NumPy and pyarrow."""
-    if _is_local(str(context.master)) or any(f.endswith(_SHIPPED) for f in context.listFiles):
-        return
-    folder = tempfile.mkdtemp(prefix="wordgauss-")  # Spark serves it from here while it runs
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    archive = Path(folder, _SHIPPED)
-    with zipfile.ZipFile(archive, "w") as bundle:
-        for package, base in _PACKAGES.items():
-            for source in base.rglob("*.py"):
-                inside = source.relative_to(base)
-                if inside.parts[0] not in ("pipeline", "training"):
-                    bundle.write(source, Path(package, inside))
-    context.addPyFile(str(archive))
-
-
 @contextmanager
 def spark_context(master: str | None, log: str = os.devnull) -> Iterator[SparkContext]:
     """The caller's running Spark, the one that spark-submit set up, or a new one."""
@@ -104,7 +74,7 @@ def spark_context(master: str | None, log: str = os.devnull) -> Iterator[SparkCo
             scratch = stack.enter_context(scratch_folder(SPARK))
             master = master or f"local[{core_count()}]"
             environment = java_variables(scratch)
-            if _is_local(master):
+            if is_local(master):
                 environment |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
                 environment |= fast_sorting()
             stack.enter_context(variables(environment))

@@ -63,7 +63,7 @@ class RayEngine:
         check_finishing(plan, 1, self._placement.threads, max(memories, default=None))
         return self._placement
 
-    def train(self, plan: Plan, update: Callable[[Metrics], None]) -> None:
+    def train(self, plan: Plan, update: Callable[[Metrics], bool]) -> None:
         run_on_ray(plan, self._place(plan.runtime.device), update, self._reporter)
 
     @property

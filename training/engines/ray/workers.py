@@ -55,6 +55,10 @@ def _work(config: dict[str, Any]) -> None:
     def post(kind: str, content: Any) -> None:
         mailbox.actor.put.remote((kind, content))
 
+    def update(metrics: Metrics) -> bool:
+        post("metrics", metrics)
+        return plan.is_watched and "ended_epoch" in metrics and config["answers"].get()
+
     if worker.rank == 0:
         threading.Thread(target=_send_signs_of_life, args=(post, done), daemon=True).start()
     try:
@@ -65,7 +69,7 @@ def _work(config: dict[str, Any]) -> None:
         has_first = worker.rank == context.get_local_rank()  # Ray numbers them node by node
         check_training(plan, context.get_local_world_size(), worker.device, has_first)
         worker = worker._replace(say=partial(post, "message"))
-        run_worker(plan, worker, partial(post, "metrics"), ray.train.report)
+        run_worker(plan, worker, update, ray.train.report)
     except WordgaussError as error:  # a retry would meet it again, so the driver ends the run
         mailbox.put(("refusal", str(error)))
         raise
@@ -82,7 +86,9 @@ def patience_for(plan: Plan) -> float:
     return max(plan.runtime.wait_seconds, START_SECONDS)
 
 
-def trainer_for(plan: Plan, placement: Placement, mailbox: Any, notes: str) -> DataParallelTrainer:
+def trainer_for(
+    plan: Plan, placement: Placement, mailbox: Any, notes: str, answers: Any = None
+) -> DataParallelTrainer:
     """`notes` is a folder for Ray's own. Checkpoints are the workers' business."""
     make: Callable[..., DataParallelTrainer] = DataParallelTrainer
     if placement.needs_torch:
@@ -93,7 +99,12 @@ def trainer_for(plan: Plan, placement: Placement, mailbox: Any, notes: str) -> D
     tries = (1 + MAX_FAILURES) * math.ceil(min(patience_for(plan), 1e9) / 60)
     return make(
         _work,
-        train_loop_config={"plan": plan, "mailbox": mailbox, "placement": placement},
+        train_loop_config={
+            "plan": plan,
+            "mailbox": mailbox,
+            "answers": answers,
+            "placement": placement,
+        },
         scaling_config=ray.train.ScalingConfig(  # type: ignore[call-arg]
             num_workers=placement.workers,
             use_gpu=placement.use_gpu,
@@ -166,18 +177,31 @@ def _follow(
 
 
 def run_on_ray(
-    plan: Plan, placement: Placement, update: Callable[[Metrics], None], reporter: Reporter
+    plan: Plan, placement: Placement, update: Callable[[Metrics], bool], reporter: Reporter
 ) -> None:
     if plan.own_energy and plan.own_energy.__module__ in sys.modules:  # workers may not have it
         ray.cloudpickle.register_pickle_by_value(sys.modules[plan.own_energy.__module__])
     here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
     mailbox = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+    answers = (
+        Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+        if plan.is_watched
+        else None
+    )
+
+    def answered(metrics: Metrics) -> None:
+        must_stop = update(metrics)
+        if answers is not None and "ended_epoch" in metrics:
+            answers.put(must_stop)
+
     # Ray Train's controller runs on this node. On a bucket, it would need rights that we do not.
     with TemporaryDirectory(prefix="wordgauss-", ignore_cleanup_errors=True) as notes:
         try:
-            fitting = _in_background(trainer_for(plan, placement, mailbox, notes).fit)
-            _follow(_letters(mailbox, fitting, placement, patience_for(plan)), update, reporter)
+            fitting = _in_background(trainer_for(plan, placement, mailbox, notes, answers).fit)
+            _follow(_letters(mailbox, fitting, placement, patience_for(plan)), answered, reporter)
         finally:
             mailbox.shutdown(force=True)  # workers that start after we gave up then fail at once
+            if answers is not None:
+                answers.shutdown(force=True)
     if error := fitting.exception():
         raise failure("training", str(error), reporter) from error

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
+from wordgauss.frameworks import refuse_as_question
 
 
 class WithNumbers(list[str]):
@@ -37,6 +38,7 @@ def as_text(value: object, where: object = None) -> str | list[str] | None:
 
 def cells_of(column: Any, name: str | None = None) -> Iterator[Any]:
     """The items of an iterable, an Arrow or pandas column, or a table's text column."""
+    refuse_as_question(column)
     if (names := getattr(column, "column_names", getattr(column, "columns", None))) is not None:
         names = list(names)
         wanted = name or (str(names[0]) if len(names) == 1 else "text")

@@ -1,0 +1,1 @@
+"""Prepare a Ray dataset where it lies, with no Java."""

@@ -1,0 +1,87 @@
+"""The stage that learns: it prepares on the caller's Spark, and trains on the driver or on Ray."""
+
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import pyarrow as pa
+from pyspark.ml import Estimator
+from pyspark.ml.util import DefaultParamsReadable, MLWritable
+from pyspark.sql import DataFrame
+
+from wordgauss.errors import WordgaussError
+from wordgauss.fitting import fit_in
+from wordgauss.formats.storage import Location
+from wordgauss.integrations.spark.model import WordGaussModel, has_tokens
+from wordgauss.integrations.spark.params import PARAMETERS, WordGaussParams, accessor
+from wordgauss.integrations.spark.storing import StageWriter
+from wordgauss.pipeline.engines.spark.shipping import is_local, ship
+
+_REMEDY = "set workDir to a folder or URI that all of them see, such as s3a://bucket/scratch"
+_PROBES = 4  # tasks that look for the folder; they catch a mistake, and prove nothing
+
+
+def _executors_see(session: Any, folder: Location) -> bool:
+    mark = folder / "probe"
+    mark.write(b"wordgauss")
+
+    def look(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        list(batches)
+        yield pa.record_batch({"is_seen": [mark.exists()]})
+
+    ship(session)
+    tasks = session.range(0, _PROBES, 1, _PROBES).mapInArrow(look, "is_seen boolean")
+    return all(row.is_seen for row in tasks.collect())
+
+
+@contextmanager
+def _scratch(session: Any, work_dir: str | None, trains_on_ray: bool) -> Iterator[Location]:
+    """A folder of this fit's own, so that several can run at once."""
+    is_one_machine = is_local(session.conf.get("spark.master", "local"))
+    if not work_dir and (trains_on_ray or not is_one_machine):
+        raise WordgaussError(f"several machines will write and read the dataset; {_REMEDY}")
+    folder = Location.of(work_dir or tempfile.gettempdir()) / f"wordgauss-{uuid.uuid4().hex}"
+    try:
+        if not _executors_see(session, folder):
+            raise WordgaussError(f"the executors do not see this machine's {folder}; {_REMEDY}")
+        yield folder
+    finally:
+        folder.delete()
+
+
+class WordGauss(Estimator, WordGaussParams, DefaultParamsReadable, MLWritable):
+    """It takes the parameters of Word2Vec, and more; `explainParams` lists them."""
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self.setParams(**params)
+
+    def setParams(self, **params: Any) -> Self:
+        for name in params:
+            if not self.hasParam(name):
+                raise TypeError(f"WordGauss has no parameter {name}")
+        return self._set(**{name: value for name, value in params.items() if value is not None})
+
+    def _fit(self, dataset: DataFrame) -> WordGaussModel:
+        options, column = self.fit_options(), self.getInputCol()
+        if has_tokens(dataset, column):
+            options.setdefault("tokenizer", "none")
+        if not ({"address", "workers"} & options.keys()):
+            options.setdefault("engine", "local")
+        work_dir = self.getOrDefault("workDir")
+        with _scratch(dataset.sparkSession, work_dir, "address" in options) as folder:
+            model = fit_in(folder, dataset.select(column), options)
+        return self._copyValues(WordGaussModel(model)._resetUid(self.uid))
+
+    def write(self) -> StageWriter:
+        return StageWriter(self)
+
+
+def _add_setter(name: str) -> None:
+    setattr(WordGauss, accessor("set", name), lambda self, value: self._set(**{name: value}))
+
+
+for _name in PARAMETERS:
+    _add_setter(_name)

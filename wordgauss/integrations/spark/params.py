@@ -1,0 +1,73 @@
+"""The parameters of Spark's Word2Vec, and ours beside them. None stands for wordgauss's default."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param.shared import HasInputCol, HasOutputCol
+
+from wordgauss.settings.limits import MAX_SEED
+
+
+class Parameter(NamedTuple):
+    option: str | None  # of `wordgauss.fit`
+    convert: Callable[[Any], Any]
+    doc: str
+    default: Any = None
+
+
+_INT, _FLOAT, _TEXT = TypeConverters.toInt, TypeConverters.toFloat, TypeConverters.toString
+_IDLE = "accepted for Word2Vec's sake, and has no effect"
+PARAMETERS = {
+    "vectorSize": Parameter("dim", _INT, "the dimensions", 100),
+    "minCount": Parameter("min_count", _INT, "leave out words seen fewer times", 5),
+    "windowSize": Parameter("window", _INT, "the largest distance to a context", 5),
+    "maxIter": Parameter("epochs", _INT, "epochs; by default, a smaller corpus gets more"),
+    "seed": Parameter("seed", _INT, "the seed of every random choice", 0),
+    "stepSize": Parameter(None, _FLOAT, _IDLE, 0.025),
+    "numPartitions": Parameter(None, _INT, _IDLE, 1),
+    "maxSentenceLength": Parameter(None, _INT, _IDLE, 1000),
+    "model": Parameter("model", _TEXT, "word2gauss, or word2gm for senses"),
+    "energy": Parameter("energy", _TEXT, "how training compares two distributions"),
+    "covariance": Parameter("covariance", _TEXT, "spherical, diagonal or full"),
+    "components": Parameter("components", _INT, "the most senses of a word"),
+    "subsample": Parameter("subsample", _FLOAT, "the share above which a word is thinned out"),
+    "negatives": Parameter("negatives", _INT, "negative samples in each record"),
+    "maxVocab": Parameter("max_vocab", _INT, "keep only so many of the most frequent words"),
+    "unordered": Parameter("unordered", TypeConverters.toBoolean, "whether a row is a set"),
+    "rayAddress": Parameter("address", _TEXT, "the Ray cluster to train on; else on the driver"),
+    "workers": Parameter("workers", _INT, "Ray workers"),
+    "workDir": Parameter(None, _TEXT, "a folder or URI that all machines see"),
+    "options": Parameter(None, dict, "any further options of wordgauss.fit"),
+}
+
+
+def accessor(verb: str, name: str) -> str:
+    return f"{verb}{name[0].upper()}{name[1:]}"
+
+
+class WordGaussParams(HasInputCol, HasOutputCol):
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(**{name: own.default for name, own in PARAMETERS.items()})
+
+    def setInputCol(self, value: str) -> Any:
+        return self._set(inputCol=value)
+
+    def setOutputCol(self, value: str) -> Any:
+        return self._set(outputCol=value)
+
+    def fit_options(self) -> dict[str, Any]:
+        values = {own.option: self.getOrDefault(name) for name, own in PARAMETERS.items()}
+        options = {name: value for name, value in values.items() if name and value is not None}
+        options["seed"] %= MAX_SEED + 1  # Spark's may be negative
+        return options | (self.getOrDefault("options") or {})
+
+
+def _declare(name: str, own: Parameter) -> None:
+    setattr(WordGaussParams, name, Param(Params._dummy(), name, own.doc, own.convert))
+    setattr(WordGaussParams, accessor("get", name), lambda self: self.getOrDefault(name))
+
+
+for _name, _own in PARAMETERS.items():
+    _declare(_name, _own)
