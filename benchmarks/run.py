@@ -29,6 +29,7 @@ import senses
 import shuffles
 import speed
 import subwords
+import switching
 import wikipedia
 import workers
 from harness import Bench
@@ -67,6 +68,10 @@ SUITES = {
     "finishing-workers": finishing.two_workers,
     "finishing-alone": finishing.ten_times_the_tokens,
     "finishing-memory": finishing.memory,
+    "spark-stage": switching.fit_and_transform,
+    "spark-classifier": switching.classification,
+    "ray-data": switching.ray_data,
+    "daily": switching.daily_job,
     "queries": queries.beside_gensim,
     "neighbors": queries.many_neighbors,
     "large-table": large_table.save_load_and_ask,

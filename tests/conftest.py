@@ -14,10 +14,12 @@ from wordgauss.energies import DEFINITIONS, ENERGIES
 STARTUP = ROOT / "tests" / "startup"
 # These start first, so that no long file is left to run alone at the end.
 LONGEST_FILES = (
+    "test_sparks.py",
     "test_kernels.py",
     "test_ray.py",
     "test_ray_cluster.py",
     "test_object_store.py",
+    "test_ray_data.py",
     "test_whole_job.py",
     "test_hosts.py",
     "test_spark_submit.py",

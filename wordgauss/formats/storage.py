@@ -51,6 +51,8 @@ def _is_refusal(error: Exception) -> bool:
 def _as_arrow_spells(uri: str, scheme: str, host: str, path: str) -> tuple[str, str, str]:
     """Hadoop also writes file:/path, and hdfs:///path for its default name node."""
     scheme = _SCHEME_ALIASES.get(scheme.lower(), scheme.lower())
+    if uri.lower().startswith("wasb"):  # the same account, by the name that Arrow takes with an @
+        host = host.replace(".blob.core.", ".dfs.core.")
     if scheme not in _SCHEMES:
         mount = "; on Databricks, write /dbfs/... or /Volumes/..." * (scheme == "dbfs")
         raise WordgaussError(

@@ -1,0 +1,80 @@
+"""A Ray dataset as a corpus, a model inside Ray Data, and a search with Ray Tune."""
+
+import re
+
+import numpy as np
+import pytest
+from support import ROOT, TOPICS, part, topic_lines
+
+import wordgauss
+from wordgauss import PrepareSettings, Runtime, WordgaussError
+from wordgauss.formats.dataset import SCHEMAS
+from wordgauss.pipeline import prepare, prepare_dataframe
+from wordgauss.system.progress import Reporter
+from wordgauss.training.engines.ray.connection import ray_cluster
+
+pytestmark = pytest.mark.slow
+LINES = topic_lines(600)
+
+
+@pytest.fixture(scope="module")
+def data():
+    with ray_cluster(Runtime(), Reporter()):
+        import ray.data
+
+        yield ray.data
+
+
+def rows_of(data, cells):
+    return data.from_items(
+        [{"id": n, "text": c} for n, c in enumerate(cells)], override_num_blocks=5
+    )
+
+
+@pytest.mark.parametrize("most_pieces", [2**20, 3])
+def test_it_gives_the_tables_of_a_file(data, tmp_path, monkeypatch, capsys, most_pieces):
+    (tmp_path / "a.txt").write_text("\n".join(LINES))
+    prepare(tmp_path / "a.txt", tmp_path / "file", PrepareSettings(phrases=True), engine="local")
+    monkeypatch.setattr("wordgauss.pipeline.stages.shuffle.MAX_DIRECT_PIECES", most_pieces)
+    monkeypatch.setattr("wordgauss.pipeline.engines.ray.blocks.TASK_BYTES", 20_000)
+    for _ in range(2):
+        prepare(rows_of(data, [*LINES, None]), tmp_path / "ray", PrepareSettings(phrases=True))
+    assert "up to date" in capsys.readouterr().err
+    for name in SCHEMAS:
+        assert part(tmp_path / "ray", name).equals(part(tmp_path / "file", name))
+
+
+def test_fit_takes_lists_of_numbers_and_names_bad_input(data, tmp_path):
+    baskets = [[100 + n % 7, 200 + n % 7, 300 + n % 7] for n in range(300)]
+    model = wordgauss.fit(rows_of(data, baskets), dim=13, epochs=1, engine="local")
+    assert 103 in model and model.metadata["tokenizer"] == "none"
+    for call, advice in (
+        (lambda: prepare(rows_of(data, [1.5]), tmp_path), "holds float"),
+        (lambda: prepare(data.from_items([{"a": "x", "b": "y"}]), tmp_path), "--text-column"),
+        (lambda: prepare_dataframe(rows_of(data, LINES), tmp_path), "pipeline.prepare"),
+        (lambda: model.embed(rows_of(data, LINES)), "map_batches"),
+    ):
+        with pytest.raises(WordgaussError, match=advice):
+            call()
+
+
+def example(heading):
+    page = (ROOT / "docs" / "ray.md").read_text("utf-8").partition(f"## {heading}\n")[2]
+    return re.search(r"```python\n(.*?)```", page, re.S)[1]
+
+
+def test_the_documented_embedding_in_batches(data, tmp_path):
+    names = {"articles": rows_of(data, LINES), "shared": str(tmp_path)}
+    exec(example("Ray Data"), names)
+    found = sorted(names["embedded"].take_all(), key=lambda row: row["id"])
+    expected = wordgauss.load(tmp_path / "run").embed(LINES)
+    np.testing.assert_allclose([row["vector"] for row in found], expected, atol=1e-6)
+
+
+def test_the_documented_search_with_tune(data, dataset, tmp_path):
+    pairs = (f"{a}a\t{b}b\t{2.5 + 5 * (a == b)}\n" for a in TOPICS for b in TOPICS)
+    (tmp_path / "pairs.tsv").write_text("".join(pairs))
+    (tmp_path / "dataset").symlink_to(dataset)
+    exec(example("Tuning"), names := {"shared": str(tmp_path)})
+    assert not names["results"].errors and len(names["results"]) == 2
+    assert names["results"].get_best_result("score", "max").metrics["score"] > 60

@@ -1,0 +1,161 @@
+"""test_sparks.py runs these on each kind of Spark, in a process of their own."""
+
+import importlib
+import os
+
+import numpy as np
+import pytest
+from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.classification import LogisticRegression
+from pyspark.ml.evaluation import MulticlassClassificationEvaluator
+from pyspark.ml.feature import Word2Vec, Word2VecModel
+from pyspark.ml.linalg import Vectors
+from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
+from pyspark.sql import SparkSession
+from support import ROOT, TOPICS, part, topic_lines
+
+import wordgauss
+from wordgauss import PrepareSettings, WordgaussError
+from wordgauss.formats.dataset import SCHEMAS
+from wordgauss.integrations.spark import WordGauss, WordGaussModel
+from wordgauss.pipeline import prepare, prepare_dataframe
+
+LINES = topic_lines(600)
+FINISHED = ROOT / "tests" / "stored" / "version-1-finished"
+
+
+@pytest.fixture(scope="module")
+def session():
+    builder = SparkSession.builder.config("spark.sql.shuffle.partitions", 2)
+    if remote := os.environ.get("CONNECT_SERVER"):
+        builder = builder.remote(remote)
+    else:
+        builder = builder.master("local[2]").config("spark.ui.enabled", False)
+    session = builder.getOrCreate()
+    assert session.version.startswith(os.environ["SPARK_VERSION"])
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="module")
+def frame(session):
+    rows = [(line.split(), float(TOPICS.index(line.replace("bank ", "")[:5]))) for line in LINES]
+    return session.createDataFrame(rows, "words array<string>, label double").coalesce(2).cache()
+
+
+def script(Estimator, Model, frame, folder):
+    """Every public method. Gives what must not depend on the import."""
+    stage = Estimator(vectorSize=7, seed=-42, inputCol="words").setParams(minCount=2, maxIter=2)
+    stage.setVectorSize(13).setNumPartitions(2).setMinCount(3).setWindowSize(4).setMaxIter(3)
+    stage.setMaxSentenceLength(50).setStepSize(0.1).setSeed(1).setInputCol("words")
+    stage.setOutputCol("vector").write().overwrite().save(f"{folder}/stage")
+    stage.write().overwrite().save(f"{folder}/stage")
+    stage = Estimator.load(f"{folder}/stage").copy()
+    stage.clear(stage.stepSize)
+    stage.fit(frame).save(f"{folder}/model")
+    model = Model.load(f"{folder}/model").setInputCol("words").setOutputCol("features")
+    getters = [name for name in dir(Word2Vec) if name.startswith("get")]
+    getters = set(getters) - {"getOrDefault", "getParam", "getOutputCol"}
+    near, vector = model.findSynonymsArray("rivera", 3), Vectors.dense([1.0] * 13)
+    frames = [model.getVectors(), model.transform(frame)]
+    frames += [model.findSynonyms("rivera", 3), model.findSynonyms(vector, 3)]
+    return {
+        "getters": {name: [getattr(one, name)() for one in (stage, model)] for name in getters},
+        "state": (stage.isSet("stepSize"), stage.hasDefault("minCount"), stage.isDefined("seed")),
+        "explained": all(name in stage.explainParams() for name in ("vectorSize", "stepSize")),
+        "frames": [(one.dtypes, one.count()) for one in frames],
+        "size": frames[1].schema["features"].metadata,
+        "near": [(type(word), type(score), word[:5]) for word, score in near if word != "bank"][:2],
+    }
+
+
+def test_a_script_for_word2vec_runs_with_only_the_import_changed(frame, tmp_path):
+    expected = script(Word2Vec, Word2VecModel, frame, tmp_path / "theirs")
+    assert script(WordGauss, WordGaussModel, frame, tmp_path / "ours") == expected
+    for ours, theirs in ((WordGauss, Word2Vec), (WordGaussModel, Word2VecModel)):
+        assert {name for name in dir(theirs) if name[0] != "_"} <= set(dir(ours))
+    stored = frame.sparkSession.read.parquet(f"{tmp_path}/ours/model/data")
+    assert stored.dtypes == [("word", "string"), ("vector", "array<float>")]
+
+
+def test_a_dataframe_gives_the_tables_of_a_file(frame, tmp_path, monkeypatch):
+    (tmp_path / "a.txt").write_text("\n".join(LINES))
+    prepare(tmp_path / "a.txt", tmp_path / "file", engine="local")
+    monkeypatch.setattr("wordgauss.pipeline.stages.shuffle.MAX_DIRECT_PIECES", 7)  # some relays
+    prepare_dataframe(frame, tmp_path / "frame", PrepareSettings(text_column="words"))
+    for name in SCHEMAS:
+        assert part(tmp_path / "frame", name).equals(part(tmp_path / "file", name))
+
+
+def test_it_is_tuned_in_a_pipeline_that_is_saved_and_loaded(frame, tmp_path):
+    words = WordGauss(inputCol="words", outputCol="features", vectorSize=13, maxIter=3)
+    pipeline = Pipeline(stages=[words, LogisticRegression(maxIter=5)])
+    judge = MulticlassClassificationEvaluator(metricName="accuracy")
+    grid = ParamGridBuilder().addGrid(words.windowSize, [3]).build()
+    search = CrossValidator(
+        estimator=pipeline, estimatorParamMaps=grid, evaluator=judge, numFolds=2, parallelism=2
+    )
+    best = search.fit(frame).bestModel
+    assert best.stages[0].wordgauss.record["dataset"]["settings"]["window"] == 3
+    best.save(str(tmp_path / "pipeline"))
+    loaded = PipelineModel.load(str(tmp_path / "pipeline"))
+    assert loaded.stages[0].wordgauss.to_arrow().equals(best.stages[0].wordgauss.to_arrow())
+    assert judge.evaluate(loaded.transform(frame)) > 0.99
+
+
+def test_every_row_keeps_its_place(session):
+    model = wordgauss.load(FINISHED)
+    stage = WordGaussModel(FINISHED).setOutputCol("vector")
+    texts = [["rivera", "zzz", "bank"], None, [], ["zzz"], ["rivera", None]]
+    rows = [(n, text, text and " ".join(filter(None, text))) for n, text in enumerate(texts)]
+    rows[2] = 2, [], ""
+    frame = session.createDataFrame(rows, "n int, tokens array<string>, text string")
+    expected = np.zeros((5, model.vector_size))
+    expected[[0, 4]] = (model["rivera"] + model["bank"]) / 3, model["rivera"]
+    for column in ("tokens", "text"):
+        found = stage.setInputCol(column).transform(frame).collect()
+        assert [row.n for row in found] == [0, 1, 2, 3, 4]
+        np.testing.assert_allclose([row.vector.toArray() for row in found], expected, atol=1e-5)
+    with pytest.raises(WordgaussError, match="holds int"):
+        stage.setInputCol("n").transform(frame)
+
+
+def test_breadth_senses_and_all_neighbours_are_columns(session):
+    model, stage = wordgauss.load(FINISHED), WordGaussModel(FINISHED)
+    rows = {row.word: row for row in stage.getDistributions().collect()}
+    assert list(rows) == model.index_to_key and len(rows["rivera"].senses) == 1
+    bank, senses = rows["bank"], model.senses("bank")
+    assert [(one.weight, one.breadth) for one in bank.senses] == [
+        pytest.approx((one.weight, one.breadth)) for one in senses
+    ]
+    assert (bank.breadth, bank.ambiguity) == (model.breadth("bank"), model.ambiguity("bank"))
+    found = [tuple(row) for row in stage.findAllSynonyms(2).collect()]
+    assert found == [tuple(row.values()) for row in model.neighbors(list(model), 2).to_pylist()]
+
+
+def test_a_missing_shared_folder_and_a_wrong_call_get_one_line(frame, tmp_path):
+    with pytest.raises(WordgaussError, match="set workDir"):
+        WordGauss(inputCol="words", rayAddress="auto").fit(frame)
+    model, train = wordgauss.load(FINISHED), importlib.import_module("wordgauss.training").train
+    for call, advice in (
+        (lambda: wordgauss.fit(frame), "WordGauss"),
+        (lambda: prepare(frame, tmp_path), "prepare_dataframe"),
+        (lambda: train(frame, tmp_path), "prepare_dataframe"),
+        (lambda: model.embed(frame), "transform"),
+        (lambda: model.most_similar(Vectors.dense([1.0])), "findSynonyms"),
+        (lambda: model.most_similar([Vectors.dense([1.0])]), "toArray"),
+    ):
+        with pytest.raises(WordgaussError, match=advice):
+            call()
+
+
+def test_a_killed_jobs_leftovers_are_not_counted(session, frame, tmp_path):
+    table = tmp_path / "table"
+    frame.write.partitionBy("label").parquet(str(table))
+    frame.write.parquet(str(table / "_temporary" / "0" / "task_0"))
+    (table / "_common_metadata").write_bytes(b"PAR1")
+    counted = session.read.parquet(str(table)).selectExpr("explode(words) word").groupBy("word")
+    prepare(f"file:{table}", tmp_path / "out", PrepareSettings(text_column="words"), engine="local")
+    vocabulary = part(tmp_path / "out", "vocab").to_pydict()
+    found = dict(zip(vocabulary["word"], vocabulary["count"], strict=True))
+    assert found == dict(counted.count().where("count >= 5").collect())
