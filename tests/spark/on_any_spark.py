@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -153,7 +154,7 @@ def test_a_killed_jobs_leftovers_are_not_counted(session, frame, tmp_path):
     table = tmp_path / "table"
     frame.write.partitionBy("label").parquet(str(table))
     frame.write.parquet(str(table / "_temporary" / "0" / "task_0"))
-    (table / "_common_metadata").write_bytes(b"PAR1")
+    shutil.copy(next(table.glob("label=*/*.parquet")), table / "_common_metadata")
     counted = session.read.parquet(str(table)).selectExpr("explode(words) word").groupBy("word")
     prepare(f"file:{table}", tmp_path / "out", PrepareSettings(text_column="words"), engine="local")
     vocabulary = part(tmp_path / "out", "vocab").to_pydict()

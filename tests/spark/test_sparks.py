@@ -1,6 +1,7 @@
 """The same checks on Spark 4, on Spark 3.5, and through a Connect server in its own process."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -24,8 +25,10 @@ def local(tmp_path):
 def check(env, folder):
     file = Path(__file__).with_name("on_any_spark.py")
     options = "-q", "--tb=short", "--show-capture=no", "-p", "no:cacheprovider", "--durations=3"
-    done = run(sys.executable, "-m", "pytest", *options, file, env=env, cwd=folder, timeout=900)
-    assert " passed" in done.stdout and "skipped" not in done.stdout
+    command = sys.executable, "-m", "pytest", *options, file
+    done = run(*command, env=env, cwd=folder, check=False, timeout=900)
+    print(re.sub(r"(?m)^E\s+at .*\n", "", done.stdout))  # without Java's stacks
+    assert done.returncode == 0 and "skipped" not in done.stdout
 
 
 def test_spark_4(local, tmp_path):
