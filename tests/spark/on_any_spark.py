@@ -52,7 +52,8 @@ def script(Estimator, Model, frame, folder):
     stage.setOutputCol("vector").write().overwrite().save(f"{folder}/stage")
     stage.write().overwrite().save(f"{folder}/stage")
     stage = Estimator.load(f"{folder}/stage").copy()
-    stage.clear(stage.stepSize)
+    stage.clear(stage.stepSize)  # over Connect, Word2Vec's own leaves it set
+    stage.setStepSize(0.2)
     stage.fit(frame).save(f"{folder}/model")
     model = Model.load(f"{folder}/model").setInputCol("words").setOutputCol("features")
     getters = [name for name in dir(Word2Vec) if name.startswith("get")]
