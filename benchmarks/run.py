@@ -27,6 +27,7 @@ import queries
 import recovery
 import senses
 import shuffles
+import small_data
 import speed
 import subwords
 import switching
@@ -68,6 +69,8 @@ SUITES = {
     "finishing-workers": finishing.two_workers,
     "finishing-alone": finishing.ten_times_the_tokens,
     "finishing-memory": finishing.memory,
+    "aligned": small_data.aligned_classifier,
+    "shrunk": small_data.shrunk,
     "spark-stage": switching.fit_and_transform,
     "spark-classifier": switching.classification,
     "ray-data": switching.ray_data,

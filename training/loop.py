@@ -183,7 +183,7 @@ def _train(
         elapsed = time.monotonic() - started
         history.seconds = seconds_before + elapsed
         words = (learner.fraction - fraction_before) * epochs * plan.dataset.counts["tokens"]
-        metrics = {
+        metrics: Metrics = {
             "epoch": learner.fraction * epochs,
             "fraction": learner.fraction,
             "loss": history.loss / max(history.examples, 1),

@@ -108,7 +108,7 @@ def test_siblings_match_a_loop_over_pairs():
                 weight = (shared / max(len(word), len(other))) ** 2
                 weight /= 1 + np.exp(-before[at] @ before[near] / 0.08)
                 total, pull = total + weight, pull + weight * before[near]
-        expected[at] += 70 / counts[at] / (1 + (counts[at] / 13) ** 2) * pull / total
+        expected[at] += 70 / counts[at] / (1 + (counts[at] / 4) ** 2) * pull / total
     order = random.permutation(len(words))
     found, shuffled = np.empty_like(before), np.empty_like(counts)
     found[order], shuffled[order] = before, counts

@@ -155,6 +155,8 @@ def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], 
 
     one = trained.density(slice(1))
     arrays = Density(*(np.empty((len(order), *part.shape[1:]), np.float32) for part in one))
+    if is_finished and settings.components == 1 and not trained.start:
+        arrays = arrays._replace(means=directions[:, None])  # each block takes its own rows' place
     for block in blocks(len(order), sum(part.size for part in one)):
         arrays.means[block], arrays.covariances[block], arrays.weights[block] = density(
             order[block]

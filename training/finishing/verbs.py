@@ -29,7 +29,7 @@ def leading_words(words: pa.ChunkedArray) -> np.ndarray:
 def tallies(ids: np.ndarray, offsets: np.ndarray, leading: np.ndarray, size: int) -> np.ndarray:
     """[2, words]: each word's uses as a verb, and as a noun."""
     size, before = min(size, MOST_WORDS), ids[:-1].clip(max=leading.shape[1] - 1)
-    is_led = leading.any(0)[before] & (ids[1:] != NO_WORD) & (ids[1:] < size)
+    is_led = (leading.sum(0) > 0)[before] & (ids[1:] != NO_WORD) & (ids[1:] < size)
     is_led[offsets[1:-1] - 1] = False
     return np.array([np.bincount(ids[1:][is_led], own[before[is_led]], size) for own in leading])
 

@@ -12,7 +12,7 @@ from wordgauss.query.distributions import unit
 # These were tuned on words that were swapped in speeches, film reviews and Wikipedia.
 HALF_KNOWN = 10  # sightings at which a word counts half: rare words' moves against their noise
 RIDGE = 0.2  # of the mean variance; more trusts weak axes less
-SUREST = 0.75  # a correlation; a higher one lets the commonest words' slight moves top the list
+SUREST = 0.7  # a correlation; a higher one lets the commonest words' slight moves top the list
 _WORDS_PER_AXIS = 3  # with fewer, CCA would explain any move away; a rule of thumb
 
 

@@ -139,7 +139,7 @@ class TextEmbedder(TransformerMixin, BaseEstimator):
             holders[rows[rows != NO_WORD]] += held.sum(0)[rows != NO_WORD]
         if not holders.any():
             raise WordgaussError("the model knows none of the texts' words")
-        rows, dim = top(holders, min(self.landmarks, np.count_nonzero(holders))), model.vector_size
+        rows, dim = top(holders, min(self.landmarks, int((holders > 0).sum()))), model.vector_size
         self.landmark_words_ = model.vocabulary.at(rows)
         self.centre_ = unit(model.distributions.centres(np.flatnonzero(holders))).mean(0)
         self.landmark_directions_ = unit(unit(model.distributions.centres(rows)) - self.centre_)

@@ -31,13 +31,12 @@ ITERATIONS = 14  # of conjugate gradients: time against the last digits
 
 
 def noise_of(counts: np.ndarray) -> np.ndarray:
-    """The room that a word's contexts leave. A frequent word has next to none."""
     return (NOISE_OF_ONE_SIGHTING / counts).astype(np.float32)[:, None]
 
 
 def are_hashes(words: Sequence[str]) -> bool:
     """Whether they are long, and share no more runs of letters than chance would make them."""
-    text = "".join(words).encode(errors="replace")
+    text = "".join(word[: 2 * _LONGEST_MEAN] for word in words).encode(errors="replace")
     by_letter = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
     unshared = len(by_letter.compress(text) + by_letter.flush())
     return len(text) > _LONGEST_MEAN * len(words) and len(zlib.compress(text)) > 0.95 * unshared
@@ -47,7 +46,7 @@ def strength_of(words: Sequence[str], centred: np.ndarray) -> float:
     """From 0 to 1: whether words that share n-grams are more alike than chance would make them."""
     if are_hashes(words[:HASH_SAMPLE]):
         return 0
-    count = np.searchsorted(np.cumsum([len(word) + 2 for word in words]), SAMPLED_LETTERS)
+    count = int(np.searchsorted(np.cumsum([len(word) + 2 for word in words]), SAMPLED_LETTERS))
     (shared, squares, _), centred = Ngrams(words[:count]).shared(), centred[:count]
     pairs = np.square(shared.sum(0), dtype=float).sum() - squares.sum(dtype=float)
     if pairs < 1:

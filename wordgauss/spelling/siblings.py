@@ -15,7 +15,9 @@ from scipy.special import expit
 # false friends, such as "warsaw" for "war", and against names that blur with their adjectives.
 SHORTEST_START, REACH = 6, 8  # letters in common; places in the alphabet, on each side
 HALF_COSINE, SOFTNESS, HALF_WEIGHT = 0, 0.08, 0.17
-PULL, RARE = 70, 13  # the pull is the first over the count, and fades from the second count on
+# The pull is this over the count. It fades from the count of a word with that share of the text,
+# within these limits: in a small text, a word seen 20 times is a main one, with a use of its own.
+PULL, RARE_SHARE, RARE_COUNTS = 70, 3e-6, (4, 13)
 _BLOCK_WORDS = 2**14  # temporary memory against the number of calls
 
 
@@ -44,10 +46,11 @@ def pull_to_siblings(
     directions: np.ndarray, counts: np.ndarray, order: np.ndarray, starts: np.ndarray
 ) -> None:
     """In place. `order` is alphabetical, and `starts` is from `starts_in_common`."""
+    rare = np.clip(RARE_SHARE * counts.sum(), *RARE_COUNTS)
     for first in range(0, len(order), _BLOCK_WORDS):
         wide = slice(max(first - REACH, 0), first + _BLOCK_WORDS + REACH)
         means = _family_means(directions[order[wide]], *starts[:, wide])[first - wide.start :]
         rows = order[first : first + _BLOCK_WORDS]
-        pulls = PULL / counts[rows] / (1 + (counts[rows] / RARE) ** 2)
+        pulls = PULL / counts[rows] / (1 + (counts[rows] / rare) ** 2)
         moved = directions[rows] + pulls[:, None] * means[: len(rows)]
         directions[rows] = moved / np.linalg.norm(moved, axis=1, keepdims=True).clip(1e-30)
