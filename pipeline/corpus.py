@@ -117,7 +117,7 @@ def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Locati
         raise WordgaussError("name a corpus: files, folders, globs or URIs")
     ours = tuple(f"{output}/" for output in outputs)
     files: dict[Location, CorpusFile] = {}
-    hidden, unspelled, tops = set(), {}, set()
+    hidden, unspelled, listed, globbed = set(), {}, set(), set()
     for source in map(Location.of, sources):
         matches = _matches(source)
         if not matches:
@@ -126,8 +126,10 @@ def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Locati
         spelled = re.split(_WILDCARD, source.path)[0].rpartition("/")[0] if is_glob else source.path
         for match in matches:
             top = Location(match.path, source.root)
-            if is_glob or match.type == fs.FileType.Directory:
-                tops.add(top if match.type == fs.FileType.Directory else top.parent)
+            if match.type == fs.FileType.Directory:
+                listed.add(top)
+            if is_glob:
+                globbed.add(top.parent)
             for entry in top.entries(True) if match.type == fs.FileType.Directory else [match]:
                 file = Location(entry.path, source.root)
                 if entry.type == fs.FileType.Directory or f"{file}/".startswith(ours):
@@ -139,7 +141,7 @@ def find_corpus(sources: Sequence[PathLike | Location], outputs: Iterable[Locati
                     files[file] = CorpusFile(file, entry.size, entry.mtime_ns)
                 else:
                     raise WordgaussError(f"{file} is not a regular file")
-    refuse_logged_tables(tops, (file for file, inside in unspelled.items() if inside))
+    refuse_logged_tables(listed, globbed, (file for file, inside in unspelled.items() if inside))
     leftovers = sorted((f for f in files if is_leftover(f, unspelled[f], files)), key=str)
     for file in leftovers:
         del files[file]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.storage import Location
@@ -45,12 +46,17 @@ def _above(folder: Location) -> Location:
     return folder.parent if folder.name == "data" else folder
 
 
-def refuse_logged_tables(tops: Iterable[Location], found: Iterable[Location]) -> None:
-    """`found` was listed under the folders `tops`, which may themselves lie inside a table."""
-    folders = {file.parent for file in found}
-    logs = {log for log in folders if log.name in _LOGS}
-    for table in {place for top in tops for place in (top, _above(top))}:
-        logs |= {log for name in _LOGS if (log := table / name).is_folder()}
+def refuse_logged_tables(
+    listed: Collection[Location], globbed: Collection[Location], found: Iterable[Location]
+) -> None:
+    """`found` lay in folders that were `listed` whole, or in some from which files were `globbed`.
+
+    Any of those folders may itself lie inside a table.
+    """
+    logs = {folder for file in found if (folder := file.parent).name in _LOGS}
+    for table in {*globbed, *map(_above, [*listed, *globbed])}.difference(listed):
+        with suppress(WordgaussError, PermissionError):  # the user may see only their own part
+            logs |= {log for name in _LOGS if (log := table / name).is_folder()}
     for log in filter(_is_log, sorted(logs, key=str)):
         kind, format = _LOGS[log.name]
         raise WordgaussError(

@@ -49,6 +49,8 @@ def test_import_rules(folder):
     ("module", "unloaded"),
     [
         ("wordgauss.cli", ["numpy", "cyclopts"]),
+        ("wordgauss.integrations.spark.tasks", ["rich", "filelock", "psutil", "torch"]),
+        ("wordgauss.pipeline.engines.spark.connect", ["rich", "filelock", "psutil", "py4j"]),
         ("wordgauss.cli.app", ["torch", "ray", "pyspark", "scipy"]),
         ("wordgauss.training.job", ["ray", "pyspark", "cyclopts", "pydantic", "safetensors"]),
     ],

@@ -7,7 +7,13 @@ from typing import Any
 from wordgauss.energies import ENERGIES, is_users_own
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import Dataset
-from wordgauss.formats.model_files import MODEL_RECORD, damage_in, model_output, read_record
+from wordgauss.formats.model_files import (
+    METRICS,
+    MODEL_RECORD,
+    damage_in,
+    model_output,
+    read_record,
+)
 from wordgauss.formats.publishing import NEXT, finished_in
 from wordgauss.formats.recipes import model_changes, refuse_changes
 from wordgauss.formats.storage import Location, PathLike, locked
@@ -39,7 +45,7 @@ from wordgauss.training.finishing.job import WORK
 from wordgauss.training.finishing.stages import finish, forget
 from wordgauss.training.kernels.choice import kernel_name
 from wordgauss.training.loop import Metrics
-from wordgauss.training.metrics import MetricsLog, copy_metrics
+from wordgauss.training.metrics import MetricsLog, copy_metrics, restore_metrics
 from wordgauss.training.models import MODELS
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.plan import TRAINED, Plan, Resolved
@@ -206,6 +212,8 @@ def _make(plan: Plan, draft: Location, overwrite: bool) -> None:
             reporter.say(f"resuming from the trained table in {table.folder}")
             if draft != plan.out and _was_finished_from_it(plan):
                 copy_metrics(plan.out, draft)
+            if not (draft / METRICS).exists():
+                restore_metrics(draft, read_record(table.folder))
         if finishes:
             finish(plan, draft, engine, reporter)
         elif finished_in(table.folder, MODEL_RECORD):

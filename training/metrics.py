@@ -64,3 +64,13 @@ class MetricsLog:
             for point in self._unwritten
         )
         (self._out / TENSORBOARD / f"events.out.tfevents.{time.time_ns()}").write(b"".join(events))
+
+
+def restore_metrics(out: Location, record: dict[str, Any]) -> None:
+    """A point an epoch, for a run that was lost between storing its table and its metrics."""
+    log, losses, seconds = MetricsLog(out, False), record["losses"], record["train_seconds"]
+    speed = len(losses) * record["dataset"]["counts"]["tokens"] / seconds
+    for epoch, loss in enumerate(losses, 1):
+        fraction = epoch / len(losses)
+        figures = {"loss": loss, "words_per_second": speed, "seconds": fraction * seconds}
+        log.add({"epoch": epoch, "fraction": fraction, **figures})

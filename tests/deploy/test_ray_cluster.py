@@ -25,6 +25,7 @@ from support import (
 )
 
 import wordgauss
+from wordgauss.pipeline.engines.spark.java import java_variables
 
 
 class Cluster:
@@ -158,3 +159,23 @@ def test_the_launcher_file_fits_rays_schema():
     config = yaml.safe_load((ROOT / "deploy" / "ray-cluster.yaml").read_text())
     jsonschema.validate(config, schema)
     assert config["available_node_types"]["gpu"]["resources"]["GPU"] == 1
+
+
+def test_the_spark_stage_trains_on_the_cluster(cluster, corpus, tmp_path):
+    script = """
+import sys
+from pyspark.sql import SparkSession
+from wordgauss.integrations.spark import WordGauss
+
+corpus, address, folder = sys.argv[1:]
+spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", False).getOrCreate()
+stage = WordGauss(inputCol="value", vectorSize=13, maxIter=3, options={"device": "cpu"})
+stage.setRayAddress(address).setWorkers(2).setWorkDir(f"{folder}/work")
+stage.fit(spark.read.text(corpus)).wordgauss.save(f"{folder}/model")
+"""
+    local = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    env = cluster.env | local | java_variables(tmp_path)
+    run(sys.executable, "-c", script, corpus, cluster.address, tmp_path, env=env)
+    model = wordgauss.load(tmp_path / "model")
+    assert model.record["workers"] == 2 and topic_purity(model) > 0.95
+    assert not list((tmp_path / "work").iterdir())

@@ -37,7 +37,7 @@ def test_a_batch_holds_its_predictions_and_each_word_once(monkeypatch, block_ids
     random = np.random.default_rng(0)
     lines = Predictions(random.integers(-1, 900, 200), np.full(20, 10), 900, order=3)
     positions, counts = random.permutation(lines.positions), np.arange(902, 0, -1)
-    group = groups.Group(torch.from_numpy(lines._stream), torch.from_numpy(positions))
+    group = groups.Group(torch.from_numpy(lines.stream), torch.from_numpy(positions))
     batcher = batches.Batcher(counts, 3, 7, is_sampled, 0, CPU)
     for start, batch in zip(range(14, 220, 7), batcher.batches(group, 14, 2), strict=True):
         histories, targets = lines.at(positions[start : start + 7])

@@ -29,7 +29,7 @@ def word_list(tmp_path_factory):
 
 def test_fit_tells_of_each_stage_and_epoch(word_list, tmp_path):
     heard, options = [], {"dim": 13, "epochs": 3, "out": tmp_path, "validate": word_list}
-    model = wordgauss.fit(topic_lines(), callback=heard.append, **options)
+    model = wordgauss.fit(topic_lines(), callback=heard.append, engine="local", **options)
     stages = [event["stage"] for event in heard if event["epoch"] is None]
     assert stages[:2] == ["tokenize", "vocab"] and stages[5:7] == ["training", "directions"]
     epochs = [event for event in heard if event["epoch"]]

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from wordgauss.errors import WordgaussError
-from wordgauss.system.progress import Reporter
+
+if TYPE_CHECKING:  # executors lack the progress bar's library
+    from wordgauss.system.progress import Reporter
 
 
 def _cause(trace: str, log: str) -> str:
@@ -17,7 +20,7 @@ def _cause(trace: str, log: str) -> str:
 
 
 @contextmanager
-def named_failures(reporter: Reporter) -> Iterator[None]:
+def named_failures(reporter: "Reporter") -> Iterator[None]:
     try:
         yield
     except Exception as error:
