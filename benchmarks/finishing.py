@@ -114,7 +114,7 @@ def measured_steps(run: Path) -> tuple[Counter, float]:
     runtime, started = wordgauss.Runtime(engine="local", threads=1), time.perf_counter()
     with (
         _metered(Steps, "shared", shared, lambda step, *_: step),
-        _metered(Job, "held", loading, lambda _: None),
+        _metered(Job, "held", loading, lambda *_: None),
     ):
         train(run / "dataset", out, _settings(run), runtime)
     return shared, time.perf_counter() - started - shared.total() + loading.total()

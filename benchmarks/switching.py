@@ -1,7 +1,9 @@
 """Beside Spark's own Word2Vec on local[2]; preparing from Ray Data; and the daily job."""
 
 import gzip
+import os
 import resource
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +30,7 @@ def _session() -> Any:
     """With Spark's defaults, and the memory that its Word2Vec needs."""
     from pyspark.sql import SparkSession
 
+    os.environ["PYSPARK_PYTHON"] = sys.executable
     builder = SparkSession.builder.master(f"local[{THREADS}]").config("spark.driver.memory", "6g")
     return builder.config("spark.ui.enabled", False).getOrCreate()
 

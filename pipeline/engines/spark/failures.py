@@ -1,5 +1,6 @@
 """One line from a failed Spark job's trace."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ def _cause(trace: str, log: str) -> str:
         return ours[1]
     causes = re.findall(r"^[\w.]*(?:Error|Exception): .*", trace, re.MULTILINE)
     cause = causes[0] if causes else " ".join(trace.splitlines()[:2])
-    return f"a Spark job failed: {cause[:300]}; see {log}"
+    return f"a Spark job failed: {cause[:300]}" + f"; see {log}" * (log != os.devnull)
 
 
 @contextmanager

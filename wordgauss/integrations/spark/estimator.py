@@ -17,7 +17,9 @@ from wordgauss.formats.storage import Location
 from wordgauss.integrations.spark.model import WordGaussModel, has_tokens
 from wordgauss.integrations.spark.params import PARAMETERS, WordGaussParams, accessor
 from wordgauss.integrations.spark.storing import StageWriter
+from wordgauss.pipeline.engines.spark.failures import named_failures
 from wordgauss.pipeline.engines.spark.shipping import is_local, ship
+from wordgauss.system.progress import Reporter
 
 _REMEDY = "set workDir to a folder or URI that all of them see, such as s3a://bucket/scratch"
 _PROBES = 4  # tasks that look for the folder; they catch a mistake, and prove nothing
@@ -33,7 +35,8 @@ def _executors_see(session: Any, folder: Location) -> bool:
 
     ship(session)
     tasks = session.range(0, _PROBES, 1, _PROBES).mapInArrow(look, "is_seen boolean")
-    return all(row.is_seen for row in tasks.collect())
+    with named_failures(Reporter()):  # such as a Python without pyarrow
+        return all(row.is_seen for row in tasks.collect())
 
 
 @contextmanager
