@@ -1,7 +1,6 @@
 """The fitted stage."""
 
 import uuid
-from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self
@@ -42,6 +41,22 @@ def has_tokens(frame: DataFrame, column: str) -> bool:
     return False
 
 
+def _averaging(name: str, are_tokens: bool) -> Any:
+    """Before Spark 4.1 a function must go through pandas, which makes an object of each number."""
+
+    def in_arrow(texts: pa.Array) -> pa.Array:
+        return tasks.lists(tasks.averages(tasks.shipped(name), texts, are_tokens))
+
+    def in_pandas(texts: pd.Series) -> pd.Series:
+        cells = pa.array(texts, pa.large_string(), from_pandas=True)
+        return pd.Series(list(tasks.averages(tasks.shipped(name), cells, are_tokens)))
+
+    functions: Any = sql
+    if hasattr(functions, "arrow_udf"):
+        return functions.arrow_udf(in_arrow, "array<float>")
+    return functions.pandas_udf(in_pandas, "array<float>")
+
+
 def _written(model: Model) -> Path:
     file = served_folder() / f"wordgauss-{uuid.uuid4().hex}.arrow"
     write_embeddings(Location.of(file), model.to_arrow())
@@ -71,16 +86,10 @@ class WordGaussModel(ml.Model, WordGaussParams, MLReadable, MLWritable):
             raise WordgaussError(f"the column {target} already exists")
         name, are_tokens = self._shipped(dataset.sparkSession), has_tokens(dataset, source)
 
-        def average(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
-            for texts in batches:
-                cells = pa.array(texts, pa.large_string(), from_pandas=True)
-                yield pd.Series(list(tasks.averages(tasks.shipped(name), cells, are_tokens)))
-
         text = sql.col(source)
         if are_tokens:
             text = sql.array_join(text.cast("array<string>"), tasks.SEPARATOR)
-        pandas_udf: Any = sql.pandas_udf
-        vector = array_to_vector(pandas_udf(average, "array<float>")(text))
+        vector = array_to_vector(_averaging(name, are_tokens)(text))
         size = {"ml_attr": {"num_attrs": self.wordgauss.vector_size}}
         return dataset.select("*", vector.alias(target, metadata=size))
 

@@ -30,38 +30,36 @@ def shipped(name: str) -> Model:
     return load(SparkFiles.get(name))
 
 
-def _tokens(model: Model, texts: pa.Array, are_joined: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Rows or NO_WORD, and the number in each text."""
-    rules = model.vocabulary.rules
+def _tokens(model: Model, texts: pa.Array, are_joined: bool) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The distinct words, each token's place among them, and the number in each text."""
     if not are_joined:
-        return model.vocabulary.encode(texts.to_pylist())
-    lists = pc.split_pattern(texts.fill_null(""), SEPARATOR)
+        return model.vocabulary.tokens(texts.to_pylist())
+    split, rules = pc.split_pattern(texts.fill_null(""), SEPARATOR), model.vocabulary.rules
     if rules.tokenizer != "none" or rules.phrases:
-        return model.vocabulary.encode(lists.to_pylist())
-    tokens = lists.flatten().dictionary_encode()
-    rows = model.vocabulary.exactly(tokens.dictionary)[tokens.indices.to_numpy()]
-    return rows, lists.value_lengths().to_numpy()
+        return model.vocabulary.tokens(split.to_pylist())
+    tokens = split.flatten().dictionary_encode()
+    return tokens.dictionary, tokens.indices.to_numpy(), split.value_lengths().to_numpy()
 
 
 def averages(model: Model, texts: pa.Array, are_joined: bool) -> np.ndarray:
     """As in Spark's Word2Vec, an unknown word counts as a vector of zeros."""
-    rows, lengths = _tokens(model, texts, are_joined)
-    is_known = rows != NO_WORD
-    distinct, places = np.unique(rows[is_known], return_inverse=True)
-    bounds = np.append(0, is_known.cumsum())[np.append(0, lengths.cumsum())]
-    shares = np.repeat(1 / lengths.clip(1), np.diff(bounds)).astype(np.float32)
-    summing = csr_array((shares, places, bounds), (len(lengths), len(distinct)))
-    return summing @ model.distributions.centres(distinct)
+    words, places, lengths = _tokens(model, texts, are_joined)
+    rows = model.vocabulary.exactly(words)
+    means = model.distributions.centres(rows)
+    means[rows == NO_WORD] = 0
+    shares = np.repeat((1 / lengths.clip(1)).astype(np.float32), lengths)
+    bounds = np.append(0, lengths.cumsum())
+    return csr_array((shares, places, bounds), (len(lengths), len(rows))) @ means
 
 
-def _lists(values: np.ndarray) -> pa.Array:
+def lists(values: np.ndarray) -> pa.Array:
     offsets = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
     return pa.ListArray.from_arrays(offsets, values.ravel())
 
 
 def vectors(model: Model, rows: np.ndarray) -> dict[str, Any]:
     words = pa.array(model.vocabulary.at(rows), pa.string())
-    return {"word": words, "values": _lists(model.distributions.centres(rows))}
+    return {"word": words, "values": lists(model.distributions.centres(rows))}
 
 
 def distributions(model: Model, rows: np.ndarray) -> dict[str, Any]:
@@ -72,7 +70,7 @@ def distributions(model: Model, rows: np.ndarray) -> dict[str, Any]:
     parts = {
         "weight": weights[at],
         "breadth": table.component_breadths(rows)[at].astype(np.float32),
-        "mean": _lists(table.means[rows][at]),
+        "mean": lists(table.means[rows][at]),
     }
     senses = pa.StructArray.from_arrays(list(parts.values()), list(parts))
     offsets = np.append(0, are_senses.sum(1).cumsum()).astype(np.int32)
