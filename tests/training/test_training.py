@@ -69,7 +69,7 @@ def test_the_stored_model_is_as_documented(dataset, tmp_path):
         pa.list_(pa.struct({"word": pa.string(), "weight": pa.float32()})),
         pa.float32(),
     ]
-    assert table.column_names[5:] == ["spelling", "ambiguity", "cues", "examples"]
+    assert table.column_names[5:] == ["spelling", "ambiguity", "cues", "examples", "verb_share"]
     assert (
         table.select(["word", "count"]).to_pylist() == part(dataset, "vocab").drop("id").to_pylist()
     )
