@@ -27,10 +27,12 @@ _ICEBERG_RECORD = re.compile(r"\.metadata\.json(\.gz)?$")
 
 def is_leftover(file: Location, inside: str, files: Collection[Location]) -> bool:
     """`inside` is the part of its path that the user did not spell out."""
+    if _LEFTOVER.search(inside):
+        return True
     if inside and (job := _TRANSACTION.match(file.name)):  # as Databricks commits
         started, done = (file.parent / f"_{mark}_{job[1]}" for mark in ("started", "committed"))
-        return bool(_LEFTOVER.search(inside)) or (started in files and done not in files)
-    return bool(_LEFTOVER.search(inside))
+        return started in files and done not in files
+    return False
 
 
 def _is_log(folder: Location) -> bool:

@@ -7,7 +7,7 @@ from wordgauss.training.finishing.steps import Steps
 from wordgauss.training.finishing.trained import Trained, polar
 
 # With fewer words, in all or a dimension, the axes and the centre are not known well enough to be
-# corrected. Baskets of 300 items still gain at 100 dimensions; fewer were not tried.
+# corrected. A rule of thumb: baskets of 300 items gain at 32 dimensions; fewer were not tried.
 FEWEST_WORDS, WORDS_PER_DIMENSION = 100, 2
 
 

@@ -8,7 +8,7 @@ from wordgauss.formats.dataset import NO_WORD
 
 _BEFORE_VERBS = "i you he she it we they who will would can could may might must should t"
 _BEFORE_NOUNS = "the a an his its their our my your these those of other many some"
-_TO = 0.3  # what "to" counts for, since it also leads to places. Chosen on Wikipedia and reviews
+_TO = 0.3  # what "to" counts for, since it also leads to places. Not tuned
 MOST_WORDS = 200_000  # rarer ones pass for nouns; it bounds a task's result
 
 

@@ -20,7 +20,7 @@ EXPLAINED = 1000  # rows that get neighbours, each of which takes a pass over th
 # A neighbour is lost if it falls from the first of these ranks to beyond the second; not tuned.
 NEAR, FAR = 10, 50
 # A verdict takes a change of so many robust deviations in breadth, or of so much in ambiguity.
-# Two seeds on one text of Wikipedia or speeches then give next to none.
+# Each trades missed changes against false ones. They are not tuned.
 BREADTH_DEVIATIONS, LEAST_BREADTH_CHANGE, AMBIGUITY_CHANGE = 2.5, 0.1, 0.25
 _MAD_TO_DEVIATION = 1.4826
 

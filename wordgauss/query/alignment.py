@@ -25,7 +25,7 @@ from wordgauss.formats.storage import Location
 from wordgauss.query.distributions import Distributions, unit
 
 # A word counts by its count to this power. More holds texts' average vectors, which frequent words
-# rule, and lets rare words drift. Tuned on film reviews and Wikipedia.
+# rule, and lets rare words drift. Not tuned; checked with a classifier of film sentences.
 COUNT_POWER = 0.5
 MOST_ANCHORS = 100_000  # of the commonest: time against sampling error
 DIAGONAL_WARNING = "a diagonal covariance cannot be rotated exactly; each keeps its new diagonal"

@@ -23,7 +23,7 @@ OWN_VARIANCE, NOISE_OF_ONE_SIGHTING = 0.6, 25
 # makes neighbours of rhymes. Tuned on 1.5 and 17 million words of Wikipedia, and on film reviews.
 TRUSTED_SHARE = 0.4
 # Spelling counts in full if words that share n-grams are this alike, and not at all below the
-# second. Ids lie near 0, and the languages tried above the first.
+# second. Random ids lie near 0. The second is not tuned.
 TELLING_COSINE, IDLE_COSINE = 0.03, 0.005
 SAMPLED_LETTERS = 2**18  # of the commonest words, which tell that: time against sampling error
 HASH_SAMPLE, _LONGEST_MEAN = 1000, 24  # words; bytes, which no language averages. Not tuned

@@ -23,7 +23,7 @@ def _dealt(sent: Iterable[tuple[int, Any]], receivers: int) -> Any:
     held = defaultdict(list)
     for receiver, value in sent:
         held[receiver].append(value)
-    return [held[receiver] for receiver in range(receivers)] if receivers > 1 else held[0]
+    return [held[receiver] for receiver in range(receivers)]
 
 
 def results_of(tasks: list[ray.ObjectRef], reporter: Reporter) -> list[Any]:

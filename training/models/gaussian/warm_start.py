@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from wordgauss.energies import Array, Density
 from wordgauss.formats.findings import NO_SENSE
@@ -16,6 +15,7 @@ from wordgauss.formats.model_files import (
     read_record,
 )
 from wordgauss.formats.storage import Location
+from wordgauss.query.alignment import shared_rows
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.model import Model, load
 from wordgauss.training.kernels.table import as_tensor, set_density
@@ -66,13 +66,7 @@ class WarmStart:
                 read_record(self._start)["settings"],
             )
             self._passes, self._is_learned = before["epochs"], before["breadth"] == "learned"
-        new, old = (table["word"].cast(pa.large_string()) for table in (vocabulary, self.earlier))
-        found = pc.index_in(new, value_set=old)
-        # The rows of the words that both have.
-        self.new_rows, self.old_rows = (
-            np.flatnonzero(found.is_valid()),
-            found.drop_null().to_numpy(),
-        )
+        self.new_rows, self.old_rows = shared_rows(vocabulary, self.earlier)
 
     @cached_property
     def _contexts(self) -> pa.Table:
