@@ -3,7 +3,7 @@
 python benchmarks/run.py CORPUS LISTS --work FOLDER main scale models workers ...
 
 CORPUS is a folder of .txt.gz files, one paragraph a line. LISTS holds similarity/*.tsv,
-entailment/*.tsv, context/*.tsv and analogy/*.txt.
+entailment/*.tsv, context/*.tsv, analogy/*.txt and senses/.
 """
 
 import platform
@@ -24,6 +24,7 @@ import large_table
 import models
 import phrases
 import queries
+import real_senses
 import recovery
 import senses
 import shuffles
@@ -49,8 +50,9 @@ SUITES = {
     "models": models.every_model,
     "fasttext": subwords.beside_fasttext,
     "ids": subwords.random_ids,
-    "senses": senses.real_words,
+    "senses": real_senses.beside_peers,
     "merged-pairs": senses.merged_pairs,
+    "merged-pairs-others": lambda bench: senses.merged_pairs(bench, ["l2", "el, as trained"]),
     "phrases": phrases.beside_gensim,
     "wikipedia": wikipedia.beside_gensim,
     "dimensions": models.dimensions,

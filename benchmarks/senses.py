@@ -5,7 +5,7 @@ Both words of a pair of unrelated ones are replaced by one token throughout the 
 
 import random
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,7 @@ import wordgauss
 PAIRS, COUNTS, MOST_RATIO, MOST_COSINE = 60, range(300, 6001), 4, 0.2
 HELD_OUT, RUN_OF_LINES = 10, 50  # every tenth run of lines is kept for the test
 DRAWS = (0, 100, 200)  # seeds that tuning did not use
-MIXTURES = (("--energy", "el"), ("--energy", "l2"), AS_TRAINED)
-AMBIGUOUS = ("rock", "bank", "star", "bass", "cell", "plant", "apple", "java", "piano")
+MIXTURES = {"el": ("--energy", "el"), "l2": ("--energy", "l2"), "el, as trained": AS_TRAINED}
 
 
 class Pair(NamedTuple):
@@ -47,15 +46,15 @@ def _pairs(plain: wordgauss.Model, seed: int) -> list[Pair]:
 def _right_sense(
     model: wordgauss.Model, pair: Pair, sentences: dict[str, list[str]]
 ) -> tuple[float, float]:
-    """Balanced accuracy under the better matching of senses to words; the first word's weight."""
-    firsts = [
-        np.mean(
-            [np.argmax(model.sense_probabilities(pair.token, one)) == 0 for one in sentences[word]]
-        )
+    """Balanced accuracy, and the first word's weight. A sense counts for its majority word."""
+    weights = np.array([sense.weight for sense in model.senses(pair.token, 0)])
+    picks = [
+        [np.argmax(model.sense_probabilities(pair.token, one)) for one in sentences[word]]
         for word in pair.words
     ]
-    accuracy, weight = (firsts[0] + 1 - firsts[1]) / 2, model.senses(pair.token, 0)[0].weight
-    return (accuracy, weight) if accuracy >= 0.5 else (1 - accuracy, 1 - weight)
+    counts = np.array([np.bincount(own, minlength=len(weights)) for own in picks])
+    is_right = counts.argmax(0) == np.arange(2)[:, None]
+    return ((counts * is_right).sum(1) / counts.sum(1)).mean(), weights[is_right[0]].sum()
 
 
 def _has_both(model: wordgauss.Model, plain: wordgauss.Model, pair: Pair) -> bool:
@@ -77,8 +76,8 @@ def _separation(model: wordgauss.Model, pairs: list[Pair]) -> float:
     return mannwhitneyu(merged, rest).statistic / len(merged) / len(rest)
 
 
-def _one_draw(bench: Bench, seed: int) -> Iterator[tuple[float, ...]]:
-    """The figures of each of MIXTURES, on one draw of pairs."""
+def _one_draw(bench: Bench, seed: int, names: Sequence[str]) -> Iterator[tuple[float, ...]]:
+    """The figures of each of the MIXTURES named, on one draw of pairs."""
     plain, folder = bench.trained(), bench.fresh("merged")
     pairs = _pairs(plain, seed)
     tokens = {word: pair.token for pair in pairs for word in pair.words}
@@ -95,7 +94,7 @@ def _one_draw(bench: Bench, seed: int) -> Iterator[tuple[float, ...]]:
                     sentences[word].append(" ".join(merged[max(at - 10, 0) : at + 11]))
     command("prepare", folder / "corpus.txt", "--out", folder / "dataset", *PREPARE)
     tested = [pair for pair in pairs if all(map(sentences.get, pair.words))]
-    for flags in MIXTURES:
+    for flags in map(MIXTURES.__getitem__, names):
         out = bench.fresh("run")
         command("train", folder / "dataset", "--out", out, *TRAIN, "--model", "word2gm", *flags)
         model = wordgauss.load(out)
@@ -110,34 +109,12 @@ def _one_draw(bench: Bench, seed: int) -> Iterator[tuple[float, ...]]:
         )
 
 
-def merged_pairs(bench: Bench) -> None:
-    draws = np.array([list(_one_draw(bench, seed)) for seed in DRAWS])
+def merged_pairs(bench: Bench, names: Sequence[str] = ("el",)) -> None:
+    draws = np.array([list(_one_draw(bench, seed, names)) for seed in DRAWS])
     header("word2gm", "the right sense", f"both found, of {PAIRS}", "weights' r", "ambiguity's AUC")
-    for flags, figures in zip(MIXTURES, draws.swapaxes(0, 1), strict=True):
+    for name, figures in zip(names, draws.swapaxes(0, 1), strict=True):
         cells = [
             f"{one.mean():.{digits}f} ({one.min():.{digits}f} to {one.max():.{digits}f})"
             for one, digits in zip(figures.T, (1, 0, 2, 2), strict=True)
         ]
-        row(" ".join(flags), *cells)
-
-
-def real_words(bench: Bench) -> None:
-    """The figures are means of three seeds, and the senses are the first seed's."""
-
-    def measure(model: wordgauss.Model) -> list[float]:
-        [scws] = bench.figures(model, "context")
-        several = 100 * np.mean(model.sense_chooser.are_senses(slice(5000)).sum(1) > 1)
-        return [bench.score(model), scws["spearman"], scws["spearman_in_context"], several]
-
-    header("model", "mean score", "SCWS", "SCWS in context", "of 5,000 frequent words, % ambiguous")
-    for name in ("word2gauss", "word2gm"):
-        models = [bench.trained(model=name, finished=True, seed=seed) for seed in range(3)]
-        row(name, *np.mean(list(map(measure, models)), axis=0))
-    model = models[0]
-    print()
-    header("word", "ambiguity", "senses")
-    for word in AMBIGUOUS:
-        listed = (
-            f"{one.weight:.0%}: {', '.join(dict(one.neighbors))}" for one in model.senses(word, 4)
-        )
-        row(word, f"{model.ambiguity(word):.2f}", "<br>".join(listed))
+        row(name, *cells)

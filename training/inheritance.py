@@ -58,7 +58,7 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
             )
     unset = {
         name: before[name]
-        for name in (*_SHAPE, *_SCALE, *UNFINISHED)
+        for name in (*_SHAPE, *_SCALE, *UNFINISHED, "max_senses", "sense_threshold")
         if getattr(settings, name) is None
     }
     return replace(settings, **unset, init_from=str(folder))

@@ -12,6 +12,8 @@ from wordgauss.formats.recipes import UNFINISHED, ModelRecipe, input_marks, mode
 from wordgauss.formats.storage import Location
 from wordgauss.settings import TrainSettings
 
+_AFTER_TRAINING = ("align_to", "max_senses", "sense_threshold")
+
 
 def recipe_for(dataset: Dataset, options: TrainSettings) -> ModelRecipe:
     identity = dataset.manifest["id"]
@@ -41,7 +43,7 @@ def as_trained(recipe: Mapping[str, Any]) -> Any:
     if not recipe["settings"].get("breadth"):
         return recipe
     sources = {name: own for name, own in recipe["sources"].items() if name != "--align-to"}
-    settings = recipe["settings"] | UNFINISHED | {"align_to": None}
+    settings = recipe["settings"] | UNFINISHED | dict.fromkeys(_AFTER_TRAINING)
     return {**recipe, "settings": settings, "sources": sources}
 
 

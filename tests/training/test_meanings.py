@@ -63,7 +63,8 @@ def model(folder):
 
 
 def topics_of(model, word):
-    return [sense.neighbors[0][0][:5] for sense in model.senses(word)]
+    nearest = [sense.neighbors[0][0] for sense in model.senses(word)]
+    return [{kind: topic for topic, kind in KINDS.items()}.get(one, one[:5]) for one in nearest]
 
 
 def test_gains_and_context_sums_match_the_dense_table(dataset, tmp_path, monkeypatch):

@@ -15,7 +15,6 @@ from wordgauss.query.distributions import paired_cosines
 from wordgauss.spelling.plurals import singulars
 from wordgauss.training.finishing import verbs
 from wordgauss.training.finishing.job import Arrays, Job
-from wordgauss.training.finishing.senses import finished_directions
 from wordgauss.training.finishing.steps import MOST_TASKS, Steps, grouped
 from wordgauss.training.finishing.trained import Trained
 
@@ -118,13 +117,13 @@ def _count(
 
 def _singulars(job: Job) -> Arrays:
     words, [counts] = Trained(job).words, job.read("directions", "counts")
-    yield "rows", singulars(words, counts, finished_directions(job))
+    yield "rows", singulars(words, counts, *job.read("means", "directions"))
     uses = sum((own for [own] in job.each("patterns", "uses", is_piece=True)), np.zeros(1))
     yield "verbs", verbs.verb_shares(uses, len(words))
 
 
 def _directions_and_singulars(job: Job) -> list[np.ndarray]:
-    return [finished_directions(job), *job.read("singulars", "rows", "verbs")]
+    return [*job.read("means", "directions"), *job.read("singulars", "rows", "verbs")]
 
 
 def _discount(room: int, job: Job, bucket: int) -> Arrays:

@@ -11,8 +11,7 @@ from wordgauss.formats.model_files import EMBEDDINGS
 from wordgauss.formats.storage import Location
 from wordgauss.spelling.ngrams import hash_bits
 from wordgauss.spelling.regression import HASH_SAMPLE, are_hashes
-from wordgauss.training.finishing.occurrences import MOST_OF_A_WORD
-from wordgauss.training.finishing.senses import BLOCK_WORDS
+from wordgauss.training.finishing.occurrences import sampling_for
 from wordgauss.training.finishing.steps import AT_ONCE
 from wordgauss.training.finishing.subwords import dimension_blocks
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
@@ -21,7 +20,7 @@ from wordgauss.training.plan import Plan
 
 _BLOCKS = 40 * 10**6  # of temporary values
 _WORD, _INDEXED_WORD, _LETTER, _SHARED_LETTER, _HASH = 150, 550, 36, 24, 17
-_PAIR, _TOKEN, _SPLIT_FEATURE = 48, 40, 18
+_PAIR, _TOKEN, _DRAWN, _CUE_PAIR, _CLUSTERING = 48, 40, 170, 48, 30 * 10**6
 
 
 class Needs(NamedTuple):
@@ -70,6 +69,8 @@ def finishing_bytes(plan: Plan, threads: int) -> Needs:
         tokens = dataset.counts["tokens"] * min(tasks / len(dataset.shards("tokens")), 1)
         shared += [2 * vectors + max(_PAIR * sum(pairs), int(_TOKEN * tokens))]
     if settings.finds_senses:
-        features = BLOCK_WORDS * MOST_OF_A_WORD * (3 * dim + 100)
-        shared += [2 * vectors + tasks * _SPLIT_FEATURE * features]
+        sampled = sampling_for(counts := dataset.vocabulary()["count"].to_numpy()).chances
+        drawn = sampled.clip(max=1) @ counts[: len(sampled)] * tokens / dataset.counts["tokens"]
+        shared += [2 * vectors + int(_TOKEN * tokens + _DRAWN * drawn) + tasks * _CLUSTERING]
+        alone += [2 * vectors + int(_TOKEN * tokens / tasks) + _CUE_PAIR * (3 * dim) ** 2 + _BLOCKS]
     return Needs(_BLOCKS + max(alone), _BLOCKS + max(shared))

@@ -1,170 +1,156 @@
 """Word sense induction: give each word the senses that its occurrences in the text bear out.
 
-The ranking loss gives every word all its components, with weights that say little. Here a sample
-of the word's occurrences is split into groups, with the components as a first guess. Unlike groups
-are senses, a sense's weight is its group's share, and the groups' averages make an LDA classifier.
+The ranking loss gives every word all its components, with weights that say little. Here a sample of
+each word's occurrences becomes points, which are shuffled into buckets of words and clustered.
+Groups that stay apart are senses. A sense's weight is its group's share, and its centroid gives
+both its mean and a classifier for new text.
 """
 
+from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from wordgauss.formats.dataset import NO_WORD
-from wordgauss.query.cues import Cues
+from wordgauss.formats.dataset import Shard
+from wordgauss.query.clustering import CANDIDATES, cluster_count, dendrogram, softmax
+from wordgauss.query.cues import Cues, adjacent, are_function_words
 from wordgauss.query.distributions import unit
-from wordgauss.training.finishing import discriminant, occurrences
-from wordgauss.training.finishing.discriminant import Discriminant, Features
-from wordgauss.training.finishing.job import Arrays, Job, blocks
-from wordgauss.training.finishing.occurrences import sampling_for, windows_in
-from wordgauss.training.finishing.splitting import SHRINKAGE, logistic, split_in_two
-from wordgauss.training.finishing.steps import Steps
-from wordgauss.training.finishing.trained import Trained, polar
+from wordgauss.query.senses import CONFIDENCE
+from wordgauss.training.finishing import substitutes
+from wordgauss.training.finishing.job import Arrays, Job
+from wordgauss.training.finishing.occurrences import cues_for, drawn, sampling_for
+from wordgauss.training.finishing.steps import Steps, grouped
+from wordgauss.training.finishing.substitutes import Predictor, predictor_for
 
-# These were tuned on merged pairs of Wikipedia's words, and on its mean score.
-GUESS_SHARPNESS = 20.0  # more makes EM start from harder labels
-DISTINCT = 0.6  # the unlikeness from which two groups are senses: false ones against missed ones
-# A sense lies this many times the ambiguity from its word, but no further than the second. Further
-# away it has purer neighbours, and loses the word's similarities.
-MOVE, MOST_MOVE = 0.82, 0.74
-# How much of what all words share a sense gives up, since several senses have several tries at
-# every cosine. With more, they would seldom be anyone's neighbours.
-COMMON_PART_REMOVED = 1.3
-BLOCK_WORDS = 32  # padded to one length, and split together; a size, not tuned
-_COVARIANCE_OCCURRENCES = 60_000  # time against sampling error
+# Tuned on merged words of Wikipedia.
+# An occurrence counts less by this power of how often its phrase recurs, or its word nearby. More
+# keeps "Citizen Kane" from being a sense, and misses senses that live in few phrases.
+REPETITION = 0.6
+CONCENTRATION, EM_ROUNDS = 8.0, 2  # of the von Mises-Fisher mixture: surer senses against overfit
+BLOCK_POINTS = 2**14  # of words that are clustered together; a size, not tuned
 
 
 class Senses(NamedTuple):
-    """Of the words that have several."""
+    """A row for each sense of the words that have several, the commonest first."""
 
     words: np.ndarray
-    offsets: np.ndarray  # [n, K, d], from the word's direction
-    weights: np.ndarray  # [n, K]; 0 for a component that is no sense of its own
+    weights: np.ndarray
+    offsets: np.ndarray  # from the word's direction
+    classifiers: np.ndarray
 
 
-def _sorted_into(
-    fits: np.ndarray, points: np.ndarray, is_real: np.ndarray, space: Discriminant
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each occurrence's share in each sense, [words, K, n] like `fits`; and the ambiguities."""
-    shares, ambiguity = np.zeros_like(fits), np.zeros(len(fits))
-    shares[:, 0], words = is_real, np.arange(len(fits))
-    for new in range(1, fits.shape[1]):
-        guesses = logistic(GUESS_SHARPNESS * (fits[words, :new] - fits[words, new, None]))
-        tried = [
-            split_in_two(points[words], shares[words, k], guesses[:, k], space) for k in range(new)
-        ]
-        firsts, unlikeness = map(np.array, zip(*tried, strict=True))
-        ambiguity[words] = np.maximum(ambiguity[words], unlikeness.max(0))
-        split = np.flatnonzero(unlikeness.max(0) >= DISTINCT)
-        words, old = words[split], unlikeness.argmax(0)[split]
-        shares[words, new] = shares[words, old] * (1 - firsts[old, split])
-        shares[words, old] *= firsts[old, split]
-    return shares, ambiguity
+def _reader(job: Job) -> tuple[Cues, Predictor, int]:
+    function_words = are_function_words(job.read("directions", "counts")[0])
+    return cues_for(job), predictor_for(job), int(function_words.sum())
 
 
-def _averages(shares: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The word's average of `values`, and how far each sense's lies from that."""
-    sums, sizes = shares @ values, shares.sum(-1, keepdims=True)
-    overall = sums.sum(-2, keepdims=True) / sizes.sum(-2, keepdims=True)
-    return overall, (sums - sizes * overall) / (sizes + SHRINKAGE)
+def _points(
+    chances: np.ndarray, bounds: np.ndarray, job: Job, shards: Sequence[tuple[int, Shard]]
+) -> Arrays:
+    """For each bucket, a row for each occurrence."""
+    cues, predictor, function_words = job.held(_reader)
+    axes = predictor.axes / predictor.step
+    point, origin = ("point", "i1", axes.shape[1:]), predictor.origin @ axes
+    kind = np.dtype([("word", "i4"), ("collocates", "i4", 2), ("repeats", "i2"), point])
+    parts = [np.empty(0, kind)]
+    for block in (block for shard in shards for block in drawn(job, *shard, chances)):
+        parts.append(rows := np.empty(len(block.words), kind))
+        rows["word"], rows["repeats"] = block.words, block.repeats
+        rows["collocates"] = adjacent(block.around) - function_words
+        rows["point"] = np.rint(cues.of(block.around) @ axes - origin).clip(-127, 127)
+    found = np.concatenate(parts)
+    del parts
+    buckets = (bounds.searchsorted(found["word"], "right") - 1).astype(np.uint16)
+    order = np.argsort(buckets, kind="stable")
+    for bucket, (first, end) in enumerate(
+        pairwise(buckets[order].searchsorted(range(len(bounds))))
+    ):
+        yield str(bucket), found.take(order[first:end])
 
 
-def _guesses(bounds: np.ndarray, job: Job) -> Arrays:
-    """For each bucket, where its words' trained components lie from their directions."""
-    trained, [frame] = Trained(job), job.read("means", "frame")
-    for bucket in range(len(bounds) - 1):
-        words = slice(*bounds[bucket:][:2])
-        offsets = polar(trained.density(words)).offsets @ frame
-        # An earlier model's word moves too little for training to part its components.
-        offsets[trained.old_rows[words] != NO_WORD] *= 0.01
-        yield str(bucket), offsets
+def _evidence(found: np.ndarray) -> np.ndarray:
+    """What each occurrence counts for. A sense is borne out by varied contexts."""
+    times = found["repeats"] + 1
+    for collocates in found["collocates"].T:
+        phrases = found["word"].astype(np.int64) << 32 | collocates.clip(0)
+        _, phrase, counts = np.unique(phrases, return_inverse=True, return_counts=True)
+        times = np.maximum(times, counts[phrase] * (collocates >= 0))
+    return times.astype(np.float32) ** -REPETITION
 
 
-def _spaces(job: Job) -> tuple[Features, Discriminant]:
-    return Features(job), Discriminant(job)
+def _mixture(points: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """EM, from each group's `members` [words, groups, n]. Gives their sizes and summed points."""
+    is_real = members.sum(1, keepdims=True)
+    for _ in range(EM_ROUNDS):
+        logits = CONCENTRATION * unit(members @ points) @ points.mT
+        members = is_real * softmax(logits + np.log(members.sum(2, keepdims=True) + 1e-30), 1)
+    return members.sum(2), members @ points
 
 
-def _split(job: Job, bucket: int) -> Arrays:
-    (features, space), sampled = job.held(_spaces), windows_in(job, bucket)
-    [guesses], words = job.read("guesses", str(bucket), is_piece=True), np.array(list(sampled))
-    components = unit(features.cues.vectors[words, None] + guesses)
-    found = Senses(words, np.zeros_like(guesses), np.zeros(guesses.shape[:2]))
-    ambiguity, sorted_out = np.zeros(len(words)), [np.empty((guesses.shape[1], 0), np.float32)]
-    for start in range(0, len(words), BLOCK_WORDS):
-        some = slice(start, start + BLOCK_WORDS)
-        block = [sampled[word] for word in words[some]]
-        lengths = np.array(list(map(len, block)))
-        is_real = np.arange(lengths.max()) < lengths[:, None]
-        seen = features.of(np.concatenate(block)[is_real.cumsum() - 1]).reshape(*is_real.shape, -1)
-        fits, points = components[some] @ seen[..., : job.settings.dim].mT, space.points(seen)
-        shares, ambiguity[some] = _sorted_into(fits, points, is_real, space)
-        for at in np.flatnonzero(shares[:, 1].any(1)):
-            sizes, ways = shares[at].sum(1), _averages(shares[at], points[at])[1]
-            ways = unit(ways @ space.to_directions) - COMMON_PART_REMOVED * features.common
-            distance = min(MOVE * ambiguity[start + at], MOST_MOVE)
-            found.offsets[start + at] = distance * np.where(sizes[:, None] > 0, ways, ways[0])
-            found.weights[start + at] = sizes / sizes.sum()
-            sorted_out.append(shares[at, :, : lengths[at]].copy())
-    yield from ((name, part[found.weights.any(1)]) for name, part in found._asdict().items())
-    yield from {"ambiguity": ambiguity, "shares": np.hstack(sorted_out)}.items()
+def _senses_of(
+    words: np.ndarray, points: np.ndarray, members: np.ndarray, predictor: Predictor
+) -> Senses:
+    used = np.argsort(-members.sum(2), axis=1, kind="stable")[:, : members.any(2).sum(1).max()]
+    sizes, sums = _mixture(points, np.take_along_axis(members, used[..., None], 1))
+    order = np.argsort(-sizes, axis=1, kind="stable")
+    sizes, sums = np.take_along_axis(sizes, order, 1), np.take_along_axis(sums, order[..., None], 1)
+    is_sense = (sizes >= 1) & (sizes[:, 1:2] >= 1)
+    owners, sizes, sums = is_sense.nonzero()[0], sizes * is_sense, sums * is_sense[..., None]
+    totals, centroids = sizes.sum(1)[owners], sums[is_sense] / sizes[is_sense, None]
+    offsets = (centroids - sums.sum(1)[owners] / totals[:, None]) @ predictor.to_directions
+    slopes = CONCENTRATION / CONFIDENCE * unit(centroids) @ predictor.axes.T
+    classifiers = np.column_stack([slopes, -slopes @ predictor.origin])
+    return Senses(words[owners], sizes[is_sense] / totals, offsets, classifiers)
+
+
+def _none(dim: int) -> Senses:
+    return Senses(
+        np.arange(0), *(np.empty((0, *s), np.float32) for s in ([], [dim], [3 * dim + 1]))
+    )
+
+
+def _cluster(job: Job, bucket: int) -> Arrays:
+    settings, predictor = job.settings, predictor_for(job)
+    [found] = job.joined("points", str(bucket), is_piece=True)
+    order, evidence = np.argsort(found["word"], kind="stable"), _evidence(found)
+    words, firsts, sizes = np.unique(found["word"][order], return_index=True, return_counts=True)
+    ambiguity, parts = np.zeros(len(words), np.float32), [_none(settings.dim)]
+    step = max(BLOCK_POINTS // sizes.max(), 1)
+    for some in (slice(start, start + step) for start in range(0, len(words), step)):
+        places, lengths = np.arange(sizes[some].max()), sizes[some, None]
+        at, is_real = order[firsts[some, None] + places % lengths], places < lengths
+        points, clusters = found["point"][at] * predictor.step, cluster_count(len(places))
+        starts = np.arange(CANDIDATES * clusters) * lengths // (CANDIDATES * clusters)
+        weights = evidence[at] * is_real
+        weights *= lengths / weights.sum(1, keepdims=True)
+        tree = dendrogram(points, weights, starts, clusters)
+        levels = tree.level_at(settings.sense_threshold).clip(max=settings.max_senses - 1)
+        ambiguity[some], split = tree.distances.max(1), np.flatnonzero(levels)
+        if len(split):
+            members = tree.cut(levels)[split] * is_real[split, None]
+            parts.append(_senses_of(words[some][split], points[split], members, predictor))
+    yield from zip(Senses._fields, map(np.concatenate, zip(*parts, strict=True)), strict=True)
+    yield from {"sampled": words, "ambiguity": ambiguity}.items()
 
 
 def senses_found(job: Job) -> Senses:
-    shape = 0, job.settings.components, job.settings.dim
-    none = np.arange(0), np.empty(shape, np.float32), np.empty(shape[:2])
-    return Senses(*(job.joined("split", *Senses._fields) or none))
+    return Senses(*job.joined("senses", *Senses._fields) or _none(job.settings.dim))
 
 
-def finished_directions(job: Job) -> np.ndarray:
-    """As queries will find them, from the stored means."""
-    [directions], (words, offsets, weights) = job.read("means", "directions"), senses_found(job)
-    for some in blocks(len(words), job.settings.components * job.settings.dim):
-        senses = unit(directions[words[some], None] + offsets[some])
-        directions[words[some]] = unit((senses * weights[some, :, None]).sum(1))
-    return directions
-
-
-def _finished_cues(job: Job) -> Cues:
-    return Cues(finished_directions(job), job.read("directions", "counts")[0])
-
-
-def _class_means(stride: int, job: Job, bucket: int) -> Arrays:
-    """Each sense's cues; and, from successive occurrences of some words, the cues' scatter."""
-    cues, sampled = job.held(_finished_cues), windows_in(job, bucket)
-    words, shares = job.read("split", "words", "shares", number=bucket)
-    width, ends = 3 * job.settings.dim, np.cumsum([len(sampled[word]) for word in words], dtype=int)
-    overall = np.empty((len(words), 1, width), np.float32)
-    gaps = np.empty((len(words), len(shares), width), np.float32)
-    for at, (word, own) in enumerate(zip(words, np.split(shares, ends, 1), strict=False)):
-        overall[at], gaps[at] = _averages(own, cues.of(sampled[word]))
-    steps = [np.diff(cues.of(own), axis=0) for word, own in sampled.items() if word % stride == 0]
-    moves = np.concatenate([np.empty((0, width), np.float32), *steps])
-    yield from {"overall": overall, "gaps": gaps}.items()
-    yield from {"scatter": moves.T @ moves / 2, "count": len(moves)}.items()
-
-
-def classifiers_found(job: Job) -> dict[int, np.ndarray]:
-    """[K, 3 d + 1] for each word with several senses."""
-    width = 3 * job.settings.dim
-    scatter, count, found = np.zeros((width, width)), 0, dict[int, np.ndarray]()
-    for own, more in job.each("classes", "scatter", "count"):
-        scatter, count = scatter + own, count + more
-    precision = np.linalg.inv(scatter / max(count, 1) + 0.05 / width * np.eye(width))
-    for [words], (overall, gaps) in zip(
-        job.each("split", "words"), job.each("classes", "overall", "gaps"), strict=True
-    ):
-        slopes = gaps @ precision.astype(np.float32)
-        biases = -np.vecdot(slopes, overall + gaps / 2)[..., None]
-        found |= dict(zip(words.tolist(), np.concatenate([slopes, biases], 2), strict=True))
+def ambiguities_found(job: Job, size: int) -> np.ndarray:
+    found = np.zeros(size, np.float32)
+    for words, own in job.each("senses", "sampled", "ambiguity"):
+        found[words] = own.clip(0)
     return found
 
 
 def run(steps: Steps) -> None:
-    sampling = sampling_for(steps.dataset.vocabulary()["count"].to_numpy())
-    if buckets := range(len(sampling.bounds) - 1):
-        steps.alone("guesses", partial(_guesses, sampling.bounds))
-        occurrences.run(steps, sampling)
-        discriminant.run(steps, sampling)
-        steps.shared("split", _split, buckets)
-        stride = max(sampling.expected // _COVARIANCE_OCCURRENCES, 1)
-        steps.shared("classes", partial(_class_means, stride), buckets)
+    counts = steps.dataset.vocabulary()["count"].to_numpy()
+    chances, bounds = sampling_for(counts)
+    if len(chances):
+        substitutes.run(steps, counts[: len(chances)])
+        shards = grouped(list(enumerate(steps.dataset.shards("tokens"))))
+        steps.shared("points", partial(_points, chances, bounds), shards)
+        steps.shared("senses", _cluster, range(len(bounds) - 1))

@@ -41,7 +41,7 @@ STAGES = (
     Stage("contexts", contexts.run, 5, lambda s: s.breadth == "information" or s.moves_axes),
     Stage("subwords", subwords.run, 4, lambda settings: settings.subwords),
     Stage("means", means.run, 1, lambda settings: settings.is_finished),
-    Stage("senses", senses.run, 11, lambda settings: settings.finds_senses),
+    Stage("senses", senses.run, 3, lambda settings: settings.finds_senses),
     Stage("breadth", hearst.run, 3, lambda settings: settings.breadth == "information"),
     Stage("storing", storing.run, 1, lambda settings: True),
 )

@@ -27,7 +27,7 @@ from wordgauss.training.finishing.breadth import breadths, mean_length
 from wordgauss.training.finishing.contexts import information_gains
 from wordgauss.training.finishing.hearst import hyponyms_found
 from wordgauss.training.finishing.job import Job, blocks
-from wordgauss.training.finishing.senses import classifiers_found, senses_found
+from wordgauss.training.finishing.mixtures import Mixtures
 from wordgauss.training.finishing.steps import Steps
 from wordgauss.training.finishing.trained import FILES, Trained, polar, rows_of
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
@@ -39,6 +39,7 @@ def _added_columns(settings: GaussianSettings) -> list[str]:
         [findings.SPELLING] * settings.subwords
         + [findings.AMBIGUITY, findings.CUES] * settings.finds_senses
         + [findings.EXAMPLES, findings.VERB_SHARE] * (settings.breadth == "information")
+        + [findings.SENSES] * (settings.finds_senses and settings.max_senses > settings.components)
     )
 
 
@@ -49,51 +50,6 @@ def _stored_order(trained: Trained) -> np.ndarray:
     ties = [] if trained.start.is_vectors else [("word", "ascending")]
     vocabulary = pa.table({"word": trained.words, "count": trained.counts})
     return pc.sort_indices(vocabulary, [("count", "descending"), *ties]).to_numpy().astype(np.int64)
-
-
-class _Senses:
-    """A word that was mostly seen in the earlier text keeps its senses from there."""
-
-    def __init__(self, job: Job, trained: Trained) -> None:
-        self._job, self._trained, self._found = job, trained, senses_found(job)
-        self._earlier = trained.earlier_with(findings.AMBIGUITY)
-        self._is_kept = (trained.old_shares > 0.5) & (self._earlier is not None)
-
-    def of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The offsets and the weights."""
-        found, shape = self._found, self._found.offsets.shape[1:]
-        offsets = np.zeros((len(rows), *shape), np.float32)
-        weights = np.eye(shape[0], dtype=np.float32)[np.zeros(len(rows), int)]
-        is_split = np.isin(rows, found.words)
-        at = found.words.searchsorted(rows[is_split])
-        offsets[is_split], weights[is_split] = found.offsets[at], found.weights[at]
-        if (is_kept := self._is_kept[rows]).any():
-            before = rows_of(self._earlier, self._trained.old_rows[rows[is_kept]])
-            offsets[is_kept], weights[is_kept] = polar(before).offsets, before.weights
-        return offsets, findings.stored_weights(weights)
-
-    def columns(self, order: np.ndarray) -> dict[str, pa.Array]:
-        ambiguity, classifiers = np.zeros(len(order), np.float32), classifiers_found(self._job)
-        for sampled in self._job.joined("split", "ambiguity"):
-            ambiguity[: len(sampled)] = sampled
-        if self._earlier is not None:
-            kept = np.flatnonzero(self._is_kept)
-            old_rows = self._trained.old_rows[kept]
-            ambiguity[kept] = column_array(self._earlier, findings.AMBIGUITY)[old_rows]
-            classifiers = {
-                word: own for word, own in classifiers.items() if not self._is_kept[word]
-            }
-            had_several = (
-                pc.list_value_length(self._earlier[findings.CUES]).to_numpy()[old_rows] > 0
-            )
-            for word, row in zip(kept[had_several].tolist(), old_rows[had_several], strict=True):
-                classifiers[word] = np.asarray(findings.classifier_of(self._earlier, row))
-        places = np.argsort(order)
-        by_place = {int(places[word]): own for word, own in classifiers.items()}
-        return {
-            findings.AMBIGUITY: pa.array(ambiguity[order]),
-            findings.CUES: findings.cues_column(by_place, len(order)),
-        }
 
 
 def _breadths(job: Job, trained: Trained, order: np.ndarray) -> tuple[np.ndarray, pa.Array]:
@@ -121,9 +77,6 @@ def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], 
     settings, trained, added = job.settings, Trained(job, role), dict[str, pa.Array]()
     order, is_finished = _stored_order(trained), role == 0 and settings.is_finished
     is_informed = is_finished and settings.breadth == "information"
-    senses = _Senses(job, trained) if is_finished and settings.finds_senses else None
-    if senses:
-        added |= senses.columns(order)
     if is_informed:
         wanted, added[findings.EXAMPLES] = _breadths(job, trained, order)
         added[findings.VERB_SHARE] = pa.array(_verb_shares(job, trained)[order])
@@ -136,15 +89,25 @@ def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], 
         findings.VERB_SHARE,
     }
 
-    def density(rows: np.ndarray) -> Density:
-        means, covariances, weights = found = trained.density(rows)
+    def placed(rows: np.ndarray, lengths: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        means = lengths * (directions[rows, None] + offsets)
+        # The trained lengths follow frequency, and would blur the divergences.
+        return unit(means) * mean_length(settings.dim) if is_informed else means
+
+    mixtures = None
+    if is_finished and settings.finds_senses:
+        mixtures = Mixtures(job, trained, order, directions)
+        words, _, offsets, _ = mixtures.senses
+        means = placed(words, polar(trained.density(words)).lengths, offsets[:, None])
+        added |= mixtures.columns(means[:, 0])
+
+    def density(block: slice) -> Density:
+        means, covariances, weights = found = trained.density(rows := order[block])
         if is_finished:
             lengths, _, offsets = polar(found)
-            offsets, weights = senses.of(rows) if senses else (offsets @ frame, weights)
-            means = lengths * (directions[rows, None] + offsets)
+            offsets, weights = mixtures.commonest(block) if mixtures else (offsets @ frame, weights)
+            means = placed(rows, lengths, offsets)
         if is_informed:
-            # The trained lengths follow frequency, and would blur the divergences.
-            means = unit(means) * mean_length(settings.dim)
             scales = wanted[rows, None] / component_breadths(covariances, covariances.ndim == 4)
             covariances = (covariances.T * scales.T).T
         if is_alike:  # a word that the new text lacks stays as it was
@@ -158,10 +121,8 @@ def _distributions(job: Job, role: int) -> tuple[pa.Table, dict[str, pa.Array], 
     if is_finished and settings.components == 1 and not trained.start:
         arrays = arrays._replace(means=directions[:, None])  # each block takes its own rows' place
     for block in blocks(len(order), sum(part.size for part in one)):
-        arrays.means[block], arrays.covariances[block], arrays.weights[block] = density(
-            order[block]
-        )
-    metadata = trained.metadata | ({"cues_version": CUES_VERSION} if senses else {})
+        arrays.means[block], arrays.covariances[block], arrays.weights[block] = density(block)
+    metadata = trained.metadata | ({"cues_version": CUES_VERSION} if mixtures else {})
     metadata |= {"ngrams_version": NGRAMS_VERSION} if is_finished and settings.subwords else {}
     vocabulary = pa.table({"word": trained.words, "count": trained.counts}).take(order)
     return embedding_table(vocabulary, arrays._asdict(), metadata), added, order

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, Parameter
 
-from wordgauss.cli import deriving, drawing, jobs, queries, reports
+from wordgauss.cli import deriving, drawing, jobs, queries, reports, tagging
 from wordgauss.cli.catalogue import catalogue
 from wordgauss.cli.config import stored_options
 from wordgauss.cli.doctor import doctor
@@ -20,7 +20,7 @@ def build_app() -> App:
         config=stored_options,
         result_action="return_value",
     )
-    groups: list = [jobs, queries, reports, deriving, drawing]
+    groups: list = [jobs, queries, reports, tagging, deriving, drawing]
     commands = [command for group in groups for command in group.COMMANDS]
     for position, command in enumerate([*commands, doctor]):
         app.command(command, sort_key=position)

@@ -108,12 +108,7 @@ def _show_most_ambiguous(model: Model, count: int, json: bool) -> None:
         show_json(as_objects(ranking))
         return
     for word, score in ranking:
-        # A word's own forms are near all of its senses.
-        lists = (
-            [near for near, _ in sense.neighbors if word[:4] not in near]
-            for sense in model.senses(word, 30)
-        )
-        show(word, f"{score:.2f}", " | ".join(", ".join(near[:4]) for near in lists))
+        show(word, f"{score:.2f}", " | ".join(sense.label for sense in model.senses(word, 0)))
 
 
 def senses(
@@ -146,14 +141,20 @@ def senses(
         ]
     if json:
         show_json(
-            [one._asdict() | {"neighbors": as_objects(one.neighbors)} | chance for one in found]
+            [
+                one._asdict()
+                | {"neighbors": as_objects(one.neighbors), "label": one.label}
+                | chance
+                for one in found
+            ]
         )
         return
-    for component, weight, _, near in found:
+    for one in found:
         figures = "  ".join(
-            f"{name} {value:.2f}" for name, value in {"weight": weight, **chance}.items()
+            f"{name} {value:.2f}" for name, value in {"weight": one.weight, **chance}.items()
         )
-        show(f"{word}#{component}  {figures}  {', '.join(other for other, _ in near)}")
+        name = f"{word}#{one.component}" + f" ({one.label})" * bool(one.label)
+        show(f"{name}  {figures}  {', '.join(other for other, _ in one.neighbors)}")
 
 
 def predict(model: ModelPath, text: str, /, *, topn: Count = 10, json: Json = False) -> None:

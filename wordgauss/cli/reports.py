@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from wordgauss import evaluation, exports
 from wordgauss.cli.printing import show, show_json
-from wordgauss.cli.queries import EnergyFile, Infer, Json, ModelPath, Word
+from wordgauss.cli.queries import EnergyFile, Infer, Json, ModelPath
 from wordgauss.energies import run_energy_file
 from wordgauss.errors import WordgaussError
 from wordgauss.evaluation.files import with_negatives
@@ -18,8 +18,6 @@ from wordgauss.formats.publishing import finished_in
 from wordgauss.formats.storage import Location
 from wordgauss.formats.summary import dataset_summary, model_summary, settings_line
 from wordgauss.query.model import Model, load
-from wordgauss.settings import PrepareSettings
-from wordgauss.settings.preparing import FormatName
 
 Overwrite = Annotated[
     bool, Parameter(help="Replace a file that holds something else.", negative=())
@@ -99,35 +97,6 @@ def export(
     exports.export(_whole(model), format, out, overwrite=overwrite)
 
 
-def tag(
-    model: ModelPath,
-    corpus: str,
-    /,
-    *words: Word,
-    out: str,
-    format: FormatName | None = None,
-    text_column: str | None = None,
-    encoding: str = "utf-8",
-    overwrite: Overwrite = False,
-) -> None:
-    """Write the sense of each occurrence of the words in a file. Default: all ambiguous words.
-
-    Args:
-        corpus: A file of text, in any format that prepare reads.
-        out: A .parquet or a .jsonl file.
-        format: The format of the file. Default: told from its name.
-        text_column: The column or key that holds the text.
-        encoding: The encoding of the file.
-    """
-    from wordgauss.exports.tags import write_tags
-
-    reading = PrepareSettings(format=format, text_column=text_column, encoding=encoding)
-    count = write_tags(
-        load(model), Location.of(corpus), words, Location.of(out), reading, overwrite
-    )
-    show(f"tagged {count:,} occurrence(s) in {out}")
-
-
 def info(path: str, /, *, json: Json = False) -> None:
     """Describe a dataset or a model, and check its files against their checksums.
 
@@ -155,4 +124,4 @@ def info(path: str, /, *, json: Json = False) -> None:
         show(text)
 
 
-COMMANDS = [evaluate, export, tag, info]
+COMMANDS = [evaluate, export, info]

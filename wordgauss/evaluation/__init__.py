@@ -17,7 +17,6 @@ from wordgauss.evaluation.files import list_files, read_list
 from wordgauss.evaluation.word_lists import Task, WordList
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.storage import Location, PathLike
-from wordgauss.query.cues import windows
 from wordgauss.query.distributions import unit
 from wordgauss.query.model import Model
 from wordgauss.settings import PrepareSettings
@@ -103,7 +102,7 @@ def _in_context(
     pieces, chooser, used = np.split(ids, lengths.cumsum()[:-1]), model.sense_chooser, []
     for row, before, after in zip(rows.flat, pieces[::2], pieces[1::2], strict=True):
         line = np.concatenate([before, [row], after])
-        around = windows(line, np.array([len(before)]), np.array([0]), np.array([len(line)]))
+        around = chooser.windows(line, np.array([len(line)])).around(np.array([len(before)]))
         used.append(chooser.direction(row, around))
     return np.vecdot(used[::2], used[1::2])
 

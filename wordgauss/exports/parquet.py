@@ -20,7 +20,10 @@ def _widest_row(column: pa.ChunkedArray) -> int:
     while pa.types.is_fixed_size_list(kind):
         kind, values = kind.value_type, values * kind.list_size
     if pa.types.is_large_list(column.type):
-        return pc.max(pc.list_value_length(column)).as_py() or 1
+        inner = [
+            getattr(field.type, "list_size", 1) for field in getattr(kind.value_type, "fields", [])
+        ]
+        return (pc.max(pc.list_value_length(column)).as_py() or 1) * max(inner, default=1)
     return values
 
 

@@ -49,13 +49,14 @@ def keys_of(model: Exportable) -> list[str]:
 
 def _blocks(model: Exportable) -> Iterator[list[tuple[str, int, np.ndarray]]]:
     """Each component's key, count and mean. A mixture's keys are word#0, word#1 and so on."""
-    means, counts, keys = model.distributions.means, model.vocabulary.counts, keys_of(model)
-    suffixes = [f"#{k}" for k in range(means.shape[1])] if means.shape[1] > 1 else [""]
+    table, counts, keys = model.distributions, model.vocabulary.counts, keys_of(model)
     for start in range(0, len(keys), _BLOCK_WORDS):
+        block = slice(start, start + _BLOCK_WORDS)
+        means, suffix = table.means_at(block), "#{}" * (table.components > 1)
         yield [
-            (keys[row] + suffix, counts[row], means[row, component])
-            for row in range(start, min(start + _BLOCK_WORDS, len(keys)))
-            for component, suffix in enumerate(suffixes)
+            (keys[start + at] + suffix.format(component), counts[start + at], means[at, component])
+            for at, size in enumerate(table.component_counts(block).tolist())
+            for component in range(size)
         ]
 
 

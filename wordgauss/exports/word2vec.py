@@ -18,7 +18,7 @@ def write(model: Exportable, out: Location, binary: bool) -> None:
         return key.encode() + b" " + values + b"\n"
 
     table = model.distributions
-    write_rows(model, out, f"{table.size * table.components} {table.dim}\n", line)
+    write_rows(model, out, f"{table.component_counts(slice(None)).sum()} {table.dim}\n", line)
 
 
 def write_counts(model: Exportable, out: Location) -> None:

@@ -1,18 +1,17 @@
 """The columns that a model may have beside its distributions: what else the text told of a word."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
-from wordgauss.formats.model_files import MAX_OFFSET, word_column
+from wordgauss.formats.model_files import MAX_OFFSET, nested_column, word_column
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 SPELLING, EXAMPLES, AMBIGUITY, CUES = "spelling", "examples", "ambiguity", "cues"
-VERB_SHARE = "verb_share"
+VERB_SHARE, SENSES = "verb_share", "senses"
 VERB_FROM = 0.4  # that share makes a word no kind: verbs against nouns that are verbs too
 NO_SENSE = 1e-7  # the weight of a component that only repeats another; a logarithm is taken of it
 
@@ -50,14 +49,49 @@ def examples_in(table: pa.Table, words: pa.Array) -> "csr_array":
     return csr_array((weights.to_numpy()[kept], places), (len(words),) * 2)
 
 
-def cues_column(classifiers: Mapping[int, np.ndarray], size: int) -> pa.Array:
-    none = np.empty(0, np.float32)
-    rows = [classifiers.get(row, none).ravel() for row in range(size)]
-    offsets = np.append(0, np.cumsum(list(map(len, rows))))
-    return pa.LargeListArray.from_arrays(offsets, np.concatenate(rows, dtype=np.float32))
+def _flat(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+    """Where each row's values start, and where the last row's end; and the values."""
+    lists = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    offsets = lists.offsets.to_numpy()
+    return offsets - offsets[0] if offsets[0] else offsets, lists.flatten()
 
 
-def classifier_of(table: pa.Table, row: int) -> np.ndarray | None:
-    """[K, 3 dim + 1]: each component's slopes for the cues, and its bias. None for one sense."""
-    values = table[CUES][row].values.to_numpy()
-    return values.reshape(table["means"].type.list_size, -1) if len(values) else None
+class ListedSenses(NamedTuple):
+    """All the senses of the words that have several, word by word, the commonest first."""
+
+    starts: np.ndarray  # [words + 1]
+    weights: np.ndarray
+    means: np.ndarray
+
+    @classmethod
+    def of(cls, table: pa.Table) -> Self:
+        starts, listed = _flat(table[SENSES])
+        weights, means = listed.flatten()
+        flat = means.flatten().to_numpy()
+        return cls(starts, weights.to_numpy(), flat.reshape(-1, means.type.list_size))
+
+    def column(self) -> pa.Array:
+        fields = pa.array(self.weights, pa.float32()), nested_column(self.means)
+        listed = pa.StructArray.from_arrays(fields, ["weight", "mean"])
+        return pa.LargeListArray.from_arrays(self.starts, listed)
+
+
+def cues_column(starts: np.ndarray, classifiers: np.ndarray) -> pa.Array:
+    """`classifiers` has a row for each sense, and `starts` says where each word's start."""
+    values = classifiers.astype(np.float32, copy=False).ravel()
+    return pa.LargeListArray.from_arrays(starts.astype(np.int64) * classifiers.shape[1], values)
+
+
+def _cue_count(table: pa.Table) -> int:
+    return 3 * table["means"].type.value_type.list_size + 1
+
+
+def classifiers_in(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """What `cues_column` took."""
+    (offsets, values), width = _flat(table[CUES]), _cue_count(table)
+    return offsets // width, values.to_numpy().reshape(-1, width)
+
+
+def classifier_of(table: pa.Table, row: int) -> np.ndarray:
+    """[senses, 3 dim + 1]: each one's slopes for the cues, and its bias. Empty for one sense."""
+    return table[CUES][row].values.to_numpy().reshape(-1, _cue_count(table))

@@ -20,6 +20,9 @@ _ADDED_DEFAULTS: Options = {
 }
 # A table as training leaves it, and a distribution model that does not record one of these.
 UNFINISHED: Options = {"breadth": "learned", "refine": False, "subwords": False}
+# --sense-threshold trades missed senses against false ones. At this one, about a tenth of
+# Wikipedia's nouns that have one sense in WordNet get a second, which is most often a name.
+SENSE_THRESHOLD = 0.7
 
 
 class DatasetRecipe(TypedDict):
@@ -51,7 +54,10 @@ def dataset_settings(recorded: Mapping[str, Any]) -> Options:
 
 def model_settings(recorded: Mapping[str, Any]) -> Options:
     """The same for a model."""
-    return (UNFINISHED if recorded.get("breadth") else {}) | dict(recorded)
+    senses = {"max_senses": recorded.get("components"), "sense_threshold": SENSE_THRESHOLD}
+    if not (recorded.get("refine") and senses["max_senses"] != 1):
+        senses = dict.fromkeys(senses)
+    return (UNFINISHED | senses if recorded.get("breadth") else {}) | dict(recorded)
 
 
 def telling_settings(settings: Mapping[str, Any]) -> Options:

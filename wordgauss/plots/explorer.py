@@ -84,7 +84,7 @@ def _drawing(table: Distributions, row: int, entries: list[Entry]) -> dict[str, 
     kinds = entry.broader[:_DRAWN_KINDS] + entry.narrower[:_DRAWN_KINDS]
     others = list(dict.fromkeys((near or list(entry.neighbors)[:each]) + kinds))
     own = [sense.component for sense in entry.senses]
-    cosines = unit(table.means[others]) @ unit(table.means[row, own]).T
+    cosines = unit(table.means_at(np.array(others, int))) @ unit(table.means_at(row)[own]).T
     rows, components, senses = [row] * len(own) + others, own.copy(), list(range(len(own)))
     for other, fits in zip(others, cosines.tolist(), strict=True):
         best = max((sense.component for sense in entries[other].senses), key=lambda c: max(fits[c]))

@@ -71,11 +71,12 @@ def flatten(
     table: Distributions, rows: Sequence[int], components: Sequence[int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The centres [n, 2] and covariances [n, 2, 2] of one component of each row."""
-    means = table.means[rows, components].astype(np.float64)
+    at = np.arange(len(rows)), components
+    means = table.means_at(np.asarray(rows))[at].astype(np.float64)
     plane = _plane(means)
     if table.is_point:
         return means @ plane.T, np.zeros((len(means), 2, 2))
-    spreads = table.covariances[rows, components]
+    spreads = table.density(np.asarray(rows)).covariances[at]
     halves = plane @ spreads if spreads.ndim == 3 else plane * spreads[:, None]
     return means @ plane.T, halves @ plane.T
 
@@ -116,7 +117,7 @@ def project(model: Model, words: Sequence[Word], deviations: float | None = None
         senses = model.senses(word, topn=5)
         for sense in senses:
             near = [other for other, _ in sense.neighbors]
-            label = f"{word} ({near[0]})" if len(senses) > 1 and near else word
+            label = f"{word} ({sense.label})" if len(senses) > 1 else word
             details = f"{word}: weight {sense.weight:.2f}, breadth {sense.breadth:.3g}"
             details += f", near {', '.join(near)}"
             parts.append((row, sense.component, label, details, number, sense.weight))

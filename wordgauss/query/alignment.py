@@ -10,7 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.findings import CUES, SPELLING
+from wordgauss.formats.findings import (
+    CUES,
+    SENSES,
+    SPELLING,
+    ListedSenses,
+    classifiers_in,
+    cues_column,
+)
 from wordgauss.formats.model_files import (
     CONTEXT_EMBEDDINGS,
     NETWORK,
@@ -77,12 +84,10 @@ def _turned(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return (vectors.reshape(-1, len(matrix)) @ matrix.astype(np.float32)).reshape(vectors.shape)
 
 
-def _turned_cues(column: pa.ChunkedArray, rotation: np.ndarray) -> pa.Array:
-    lists = column.combine_chunks()
-    classifiers = lists.flatten().to_numpy().reshape(-1, 3 * len(rotation) + 1).copy()
-    classifiers[:, :-1] = _turned(classifiers[:, :-1], rotation)
-    offsets = lists.offsets.to_numpy()
-    return pa.LargeListArray.from_arrays(offsets - offsets[0], classifiers.ravel())
+def _turned_cues(table: pa.Table, rotation: np.ndarray) -> pa.Array:
+    starts, classifiers = classifiers_in(table)
+    slopes, biases = np.hsplit(classifiers, [-1])
+    return cues_column(starts, np.hstack([_turned(slopes, rotation), biases]))
 
 
 def rotated(table: pa.Table, rotation: np.ndarray) -> pa.Table:
@@ -99,7 +104,10 @@ def rotated(table: pa.Table, rotation: np.ndarray) -> pa.Table:
         arrays["covariances"] = ((turned + turned.mT) / 2).reshape(*turned.shape[:2], -1)
     columns = {name: nested_column(values) for name, values in arrays.items()}
     if CUES in names:
-        columns[CUES] = _turned_cues(table[CUES], rotation)
+        columns[CUES] = _turned_cues(table, rotation)
+    if SENSES in names:
+        listed = ListedSenses.of(table)
+        columns[SENSES] = listed._replace(means=_turned(listed.means, rotation)).column()
     return with_columns(table, columns)
 
 

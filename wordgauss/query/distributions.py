@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow as pa
 from wordgauss.energies import Density, definition_of, negative_kl
 from wordgauss.energies.definition import EnergyDefinition
 from wordgauss.errors import WordgaussError
+from wordgauss.formats.findings import CUES, NO_SENSE, SENSES, ListedSenses
 from wordgauss.formats.model_files import column_array
 
 Rows = np.ndarray | slice | int
@@ -49,11 +51,18 @@ def component_breadths(covariances: np.ndarray, are_full: bool) -> np.ndarray:
 
 
 class Distributions:
+    """`means`, `covariances` and `weights` hold each word's commonest senses, up to `components`.
+
+    The methods use all of its senses. A further one has the first's covariance.
+    """
+
     def __init__(self, table: pa.Table) -> None:
         self.means = column_array(table, "means")
         self.size, self.components, self.dim = self.means.shape
         self.is_point = "covariances" not in table.column_names
+        self.is_counted = CUES in table.column_names  # whether the text decided the senses
         self._table = table
+        self._listed = ListedSenses.of(table) if SENSES in table.column_names else None
 
     def __reduce__(self) -> tuple:
         """The arrays are views of the table, and would be pickled as copies."""
@@ -71,15 +80,82 @@ class Distributions:
             return np.ones((self.size, 1), np.float32)
         return column_array(self._table, "weights")
 
+    @cached_property
+    def _listed_counts(self) -> np.ndarray:
+        counts = np.diff(self._listed.starts) if self._listed else np.zeros(self.size)
+        return counts.astype(np.int8)
+
+    def component_counts(self, rows: Rows) -> np.ndarray:
+        return self._listed_counts[rows].clip(self.components)
+
+    @cached_property
+    def most_senses(self) -> int:
+        return max(int(self._listed_counts.max(initial=0)), self.components)
+
+    @cached_property
+    def _further_senses(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each component past `components`: the words that have it, and its directions."""
+        found = []
+        for component in range(self.components, self.most_senses) if self._listed else ():
+            rows = np.flatnonzero(self._listed_counts > component)
+            found.append((rows, unit(self._listed.means[self._listed.starts[rows] + component])))
+        return found
+
+    def _whole(self, name: str, rows: Rows) -> np.ndarray:
+        """A column's rows, with as many components as any of them has senses."""
+        own = getattr(self, name)[rows]
+        if self._listed is None:
+            return own
+        counts = self._listed_counts[rows]
+        if (width := counts.max(initial=0)) <= self.components:
+            return own
+        components, axis = np.arange(width), np.ndim(counts)
+        whole = own.take(components * (components < self.components), axis)  # copies of the first
+        if name == "weights":
+            whole[..., self.components :] = NO_SENSE
+        if name != "covariances":
+            is_listed = components < counts[..., None]
+            places = self._listed.starts[:-1][rows][..., None] + components
+            whole[is_listed] = getattr(self._listed, name)[places[is_listed]]
+        return whole
+
+    def means_at(self, rows: Rows) -> np.ndarray:
+        return self._whole("means", rows)
+
+    def weights_at(self, rows: Rows) -> np.ndarray:
+        return self._whole("weights", rows)
+
+    def are_senses(self, rows: Rows) -> np.ndarray:
+        """For each component, whether it is more than a copy of another."""
+        return self.weights_at(rows) > (2 * NO_SENSE if self.is_counted else -1)
+
     def density(self, rows: Rows) -> Density:
-        parts = self.means, self.covariances, self.weights
-        return Density(*(part[rows].astype(np.float64) for part in parts))
+        return Density(*(self._whole(name, rows).astype(np.float64) for name in Density._fields))
 
     def centres(self, rows: Rows) -> np.ndarray:
         """The mean of each whole distribution."""
         if self.components == 1:
             return self.means[rows, 0]
-        return (self.means[rows] * self.weights[rows, :, None]).sum(-2)
+        centres = (self.means[rows] * self.weights[rows, :, None]).sum(-2)
+        if self._listed and (has_more := self._listed_counts[rows] > self.components).any():
+            some = np.atleast_1d(self._row_numbers[rows])[np.atleast_1d(has_more)]
+            centres[has_more] = (self.means_at(some) * self.weights_at(some)[..., None]).sum(-2)
+        return centres
+
+    @cached_property
+    def _row_numbers(self) -> np.ndarray:
+        return np.arange(self.size, dtype=np.int32)
+
+    def sense_means(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """A row for each sense: its word's place among `rows`, and its mean."""
+        if self.components == 1:
+            means = self.means[rows, 0]
+            return np.arange(len(means)), means
+        numbers = self._row_numbers[rows]
+        parts = np.array_split(numbers, 1 + len(numbers) * self.dim // _BLOCK_FLOATS)
+        counts = np.concatenate([self.are_senses(part).sum(1) for part in parts])
+        means = np.concatenate([self.means_at(part)[self.are_senses(part)] for part in parts])
+        return np.arange(len(numbers)).repeat(counts), means
 
     def by_blocks(self, of: Callable[[slice], np.ndarray], rows: slice = slice(None)) -> np.ndarray:
         """`of(rows)` for adjacent rows, with temporary arrays of only a block's size."""
@@ -99,13 +175,14 @@ class Distributions:
         return self.by_blocks(lambda block: unit(self.centres(block)))
 
     def component_breadths(self, rows: Rows) -> np.ndarray:
-        return component_breadths(self.covariances[rows], self.covariances.ndim == 4)
+        return component_breadths(self._whole("covariances", rows), self.covariances.ndim == 4)
 
     def breadths(self, rows: Rows) -> np.ndarray:
-        return np.exp((np.log(self.component_breadths(rows)) * self.weights[rows]).sum(-1))
+        logs = np.log(component_breadths(self.covariances[rows], self.covariances.ndim == 4))
+        return np.exp((logs * self.weights[rows]).sum(-1))
 
     def _blocks(self, count: int) -> list[slice]:
-        floats = self.components**2 * max(self.dim, self.covariances[0, 0].size)
+        floats = self.most_senses**2 * max(self.dim, self.covariances[0, 0].size)
         step = max(_BLOCK_FLOATS // floats, 1)
         return [slice(start, min(start + step, count)) for start in range(0, max(count, 1), step)]
 
@@ -118,7 +195,7 @@ class Distributions:
     def scores(self, first: np.ndarray, second: np.ndarray, metric: str) -> np.ndarray:
         """The score of each pair of rows, in float64. Cosine takes the best pair of components."""
         if metric == "cosine":
-            a, b = (unit(self.means[rows].astype(np.float64)) for rows in (first, second))
+            a, b = (unit(self.means_at(rows).astype(np.float64)) for rows in (first, second))
             return (a @ b.mT).max((1, 2), initial=-np.inf)
         formula = self._energy(metric).formula
         pairs = (
@@ -127,22 +204,23 @@ class Distributions:
         return np.concatenate([formula(f, g) for f, g in pairs])
 
     def entailments(self, narrow: np.ndarray, broad: np.ndarray) -> np.ndarray:
-        """-KL(narrow ‖ broad), for the best pair of components."""
-        f, g = self.density(narrow), self.density(broad)
-        parts = [slice(k, k + 1) for k in range(self.components)]
-        pairs = [
-            (Density(*(x[:, i] for x in f)), Density(*(x[:, j] for x in g)))
-            for i in parts
-            for j in parts
-        ]
-        return np.max([negative_kl(*pair) for pair in pairs], axis=0)
+        """-KL(narrow ‖ broad), for the best pair of senses."""
+
+        def senses(rows: np.ndarray) -> Iterator[tuple[Density, np.ndarray]]:
+            whole, are_senses = self.density(rows), self.are_senses(rows)
+            for k, is_sense in enumerate(are_senses.T):
+                own = Density(*(part[:, k : k + 1] for part in whole))
+                yield own._replace(weights=np.ones_like(own.weights)), is_sense
+
+        pairs = product(senses(narrow), senses(broad))
+        return np.max([np.where(a & b, negative_kl(f, g), -np.inf) for (f, a), (g, b) in pairs], 0)
 
     def by_entailment(
         self, asked: np.ndarray, broader: bool, topn: int, limit: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Of each word's nearest, those with a wider or a tighter distribution, and their -KL."""
         for row in asked:
-            rows = top(self.cosines(self.means[row], limit).max(0), RELATED_WORDS + 1)
+            rows = top(self.cosines(self.means_at(row), limit).max(0), RELATED_WORDS + 1)
             difference = self.breadths(rows) - self.breadths(row)
             rows = rows[(difference > 0 if broader else difference < 0) & (rows != row)]
             same = np.full(len(rows), row)
@@ -163,13 +241,11 @@ class Distributions:
         best = cosines[:, :: self.components]
         for component in range(1, self.components):
             best = np.maximum(best, cosines[:, component :: self.components])
+        for rows, further in self._further_senses:
+            count = rows.searchsorted(limit)
+            own = unit(directions).astype(np.float32) @ further[:count].T
+            best[:, rows[:count]] = np.maximum(best[:, rows[:count]], own)
         return best
-
-    def cosines_with(self, directions: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """[n, m]: the best cosine of unit `directions` [n, K, d] with the words `rows` [n, m]."""
-        means = self.means.take(rows, axis=0).reshape(len(rows), -1, self.dim)
-        cosines = (means @ directions.mT).max(2).reshape(*rows.shape, self.components)
-        return (cosines * self._inverse_lengths.reshape(self.size, -1)[rows]).max(2)
 
     @cached_property
     def _kl_features(self) -> np.ndarray:

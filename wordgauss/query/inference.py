@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordgauss.energies import Density
-from wordgauss.formats.findings import SPELLING, stored_weights
+from wordgauss.formats.findings import AMBIGUITY, CUES, SENSES, SPELLING, stored_weights
 from wordgauss.formats.model_files import column_array, embedding_table, metadata_of, word_column
 from wordgauss.formats.recipes import check_version
 from wordgauss.query.distributions import Distributions, unit
@@ -124,9 +124,12 @@ class Inference:
         )
 
     def appended(self, table: pa.Table, typed: list[str]) -> pa.Table:
-        """A copy of the table's distributions, and after them those of `typed`."""
+        """A copy of the table's distributions and senses, and after them those of `typed`."""
         words = pa.table({"word": typed, "count": np.zeros(len(typed), np.int64)})
         added = embedding_table(words, self.densities(typed)._asdict(), metadata_of(table))
+        for name, none in ((AMBIGUITY, 0), (CUES, []), (SENSES, [])):
+            if name in table.column_names:
+                added = added.append_column(name, pa.array([none] * len(typed), table[name].type))
         names = added.column_names[1:]  # the words of the two may differ in type
         joined = pa.concat_tables([table.select(names), added.select(names)]).combine_chunks()
         return joined.add_column(0, "word", word_column(table["word"], added["word"]))

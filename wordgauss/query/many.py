@@ -16,54 +16,79 @@ from wordgauss.system.environment import core_count
 QUERY_BLOCK, WORD_BLOCK = 256, 2048  # a block of scores stays in the cache
 GROUP = 32  # words whose best score is kept: fewer scores to hold, against more to work out again
 _HELD_SCORES, _RANKED_FLOATS, _TEXT_CHARACTERS = 2**23, 2**20, 2**20  # in memory at once
+_ROUNDING = 1e-5  # more than two ways to work out one cosine differ by
 _MOST_THREADS = 8  # each holds its own _RANKED_FLOATS
 
 Text = str | Sequence[str] | None
 
 
-def _group_peaks(table: Distributions, queries: np.ndarray, limit: int) -> np.ndarray:
-    """[queries, groups]: each query's best cosine within each group of words."""
-    count, components, dim = queries.shape
-    peaks = np.empty((-(-limit // GROUP), count), np.float32)
-    for start in range(0, limit, WORD_BLOCK):
-        words = unit(table.means[start : min(start + WORD_BLOCK, limit)])
-        padded = np.pad(words, ((0, -len(words) % GROUP), (0, 0), (0, 0)), "edge").reshape(-1, dim)
-        groups = slice(start // GROUP, start // GROUP + len(padded) // (GROUP * components))
-        for first in range(0, count, QUERY_BLOCK):
+def _group_peaks(means: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """[queries, groups]: each query's best cosine within each group of means."""
+    peaks = np.empty((-(-len(means) // GROUP), len(queries)), np.float32)
+    for start in range(0, len(means), WORD_BLOCK):
+        words = unit(means[start : start + WORD_BLOCK])
+        padded = np.pad(words, ((0, -len(words) % GROUP), (0, 0)), "edge")
+        groups = slice(start // GROUP, (start + len(padded)) // GROUP)
+        for first in range(0, len(queries), QUERY_BLOCK):
             block = queries[first : first + QUERY_BLOCK]
-            cosines = padded @ block.transpose(2, 1, 0).reshape(dim, -1)
-            by_group = cosines.reshape(-1, GROUP * components**2, len(block))
+            by_group = (padded @ block.T).reshape(-1, GROUP, len(block))
             by_group.max(1, out=peaks[groups, first : first + QUERY_BLOCK])
     return np.ascontiguousarray(peaks.T)
 
 
-def _best_in_groups(
-    table: Distributions, own: np.ndarray, peaks: np.ndarray, topn: int, limit: int
+def _candidates(
+    means: np.ndarray, lengths: np.ndarray, count: int, queries: np.ndarray, peaks: np.ndarray
 ) -> Found:
-    """A word's n best neighbours lie in the n groups with the best peaks. One more holds itself."""
-    wanted = min(topn + 1, peaks.shape[1])
-    best = np.sort(np.argpartition(peaks, -wanted, axis=1)[:, -wanted:])
+    """Each query's number, with the means as near as its `count`-th best peak, and the cosines."""
+    wanted = min(count, peaks.shape[1])
+    best = np.argpartition(peaks, -wanted, axis=1)[:, -wanted:]
+    floors = np.take_along_axis(peaks, best[:, :1], 1) - _ROUNDING if wanted == count else -2
     others = (best[..., None] * GROUP + np.arange(GROUP)).reshape(len(best), -1)
-    cosines = table.cosines_with(unit(table.means[own]), others.clip(max=limit - 1))
-    cosines[(others >= limit) | (others == own[:, None])] = -np.inf
-    order = np.argsort(-cosines, axis=1, kind="stable")[:, :topn]
-    others, cosines = (np.take_along_axis(part, order, 1) for part in (others, cosines))
-    is_found = cosines > -np.inf
-    return np.repeat(own, is_found.sum(1)), others[is_found], cosines[is_found]
+    cosines = (means.take(others, 0, mode="clip") @ queries[..., None])[..., 0]
+    cosines /= lengths.take(others, mode="clip")
+    at = np.nonzero((cosines >= floors) & (others < len(means)))
+    return at[0], others[at], cosines[at]
+
+
+def _best_words(own: np.ndarray, found: Found, topn: int) -> Found:
+    """`found` has places among `own`, and may list a pair of words once for each pair of senses."""
+    places, others, cosines = found
+    order = np.lexsort((others, -cosines, places))
+    order = order[others[order] != own[places[order]]]
+    order = order[np.sort(np.unique(places[order] << 32 | others[order], return_index=True)[1])]
+    order = order[np.arange(len(order)) - places[order].searchsorted(places[order]) < topn]
+    return own[places[order]], others[order], cosines[order]
+
+
+def nearest_to(
+    words: tuple[np.ndarray, np.ndarray], own: np.ndarray, asked: tuple[np.ndarray, ...], topn: int
+) -> Found:
+    """For each of the rows `own`, its nearest other words. The tuples are from `sense_means`.
+
+    A word's n best neighbours lie in the n groups with the best peaks, and one more holds itself.
+    Twice as many are needed if a word's senses can lie in two groups.
+    """
+    (owners, means), places, queries = words, asked[0], unit(asked[1]).astype(np.float32)
+    count = (topn + 1) * (1 if owners[-1] == len(owners) - 1 else 2)
+    lengths, step = np.sqrt(np.vecdot(means, means)).clip(1e-30), count * GROUP * means.shape[1]
+    starts, peaks = (
+        range(0, len(queries), max(_RANKED_FLOATS // step, 1)),
+        _group_peaks(means, queries),
+    )
+    with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
+        rank = partial(_candidates, means, lengths, count)
+        parts = list(pool.map(rank, np.split(queries, starts[1:]), np.split(peaks, starts[1:])))
+    at, others, cosines = map(np.concatenate, zip(*parts, strict=True))
+    at += np.repeat(starts, [len(part[0]) for part in parts])
+    return _best_words(own, (places[at], owners[others], cosines), topn)
 
 
 def _by_cosine(table: Distributions, rows: np.ndarray, topn: int, limit: int) -> Iterator[Found]:
-    step = max(_HELD_SCORES * GROUP // max(limit, GROUP), 1)
-    ranked = max(_RANKED_FLOATS // ((topn + 1) * GROUP * table.components * table.dim), 1)
-    with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
-        for start in range(0, len(rows) if limit else 0, step):
-            own = rows[start : start + step]
-            peaks, cuts = (
-                _group_peaks(table, unit(table.means[own]), limit),
-                range(ranked, len(own), ranked),
-            )
-            rank = partial(_best_in_groups, table, topn=topn, limit=limit)
-            yield from pool.map(rank, np.split(own, cuts), np.split(peaks, cuts))
+    words = table.sense_means(slice(limit))
+    step = max(_HELD_SCORES * GROUP // max(len(words[0]), GROUP**2) // table.components, 1)
+    for start in range(0, len(rows) if limit else 0, step):
+        own = rows[start : start + step]
+        yield nearest_to(words, own, table.sense_means(own), topn)
 
 
 def nearest(

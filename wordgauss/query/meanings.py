@@ -10,6 +10,7 @@ from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.findings import AMBIGUITY
 from wordgauss.query.cues import importance_of
 from wordgauss.query.distributions import Distributions, top, unit
+from wordgauss.query.labels import Labeller
 from wordgauss.query.lookup import Vocabulary
 from wordgauss.query.ranking import Ranking, best_words, ranking
 from wordgauss.query.senses import SenseChooser
@@ -18,32 +19,36 @@ from wordgauss.query.senses import SenseChooser
 _SELDOM_SHARE = 1e-5
 
 
-class Sense(NamedTuple):
+class _SenseFields(NamedTuple):
     component: int
     weight: float
     breadth: float
     neighbors: Ranking
 
 
-def _components(table: Distributions, chooser: SenseChooser, row: int) -> np.ndarray:
+class Sense(_SenseFields):
+    """It unpacks into four fields. `label` is not among them."""
+
+    label = ""  # words that set it apart from the word's other senses; empty if it has none
+
+
+def _components(table: Distributions, row: int) -> np.ndarray:
     """Those that are senses, the heaviest first."""
-    order = np.argsort(-table.weights[row], kind="stable")
-    return order[chooser.are_senses(row)[order]]
+    order = np.argsort(-table.weights_at(row), kind="stable")
+    return order[table.are_senses(row)[order]]
 
 
 def senses(
-    table: Distributions, vocabulary: Vocabulary, chooser: SenseChooser, row: int, topn: int
+    table: Distributions, vocabulary: Vocabulary, labeller: Labeller, row: int, topn: int
 ) -> list[Sense]:
-    breadths, cosines = table.component_breadths(row), table.cosines(table.means[row], table.size)
-    return [
-        Sense(
-            int(component),
-            float(table.weights[row, component]),
-            float(breadths[component]),
-            best_words(vocabulary, cosines[component], [row], topn),
-        )
-        for component in _components(table, chooser, row)
-    ]
+    weights, breadths, found = table.weights_at(row), table.component_breadths(row), []
+    cosines = table.cosines(table.means_at(row), table.size if topn > 0 else 0)
+    labels = labeller.of_row(row)
+    for component in _components(table, row).tolist():
+        near = best_words(vocabulary, cosines[component], [row], topn)
+        found.append(Sense(component, float(weights[component]), float(breadths[component]), near))
+        found[-1].label = labels[component]
+    return found
 
 
 def ambiguities(arrow: pa.Table, table: Distributions, rows: slice) -> np.ndarray:
@@ -79,7 +84,7 @@ def posteriors(
 ) -> np.ndarray:
     """The chance of each of `senses` in the sentence `ids`, averaged over its occurrences."""
     around = chooser.windows_in(row, ids)
-    return chooser.probabilities(row, around).mean(0)[_components(table, chooser, row)]
+    return chooser.probabilities(row, around).mean(0)[_components(table, row)]
 
 
 def context_cosines(
@@ -88,7 +93,7 @@ def context_cosines(
     """With the context's SIF average (Arora et al. 2017), less its removal of a common part."""
     context = context[(context != NO_WORD) & (context != row)]
     importance = importance_of(vocabulary.counts[context], vocabulary.total_count)
-    return unit(table.means[row]) @ unit(importance @ unit(table.centres(context)))
+    return unit(table.means_at(row)) @ unit(importance @ unit(table.centres(context)))
 
 
 def disambiguate(
@@ -97,13 +102,12 @@ def disambiguate(
     chooser: SenseChooser,
     row: int,
     ids: np.ndarray,
-    topn: int,
+    found: list[Sense],
 ) -> Sense:
-    """By the word's classifier, or by cosine in a model that has none."""
+    """One of the senses `found`: by the word's classifier, or by cosine if there is none."""
     fits = context_cosines(table, vocabulary, row, ids)
     if not fits.any():
         raise WordgaussError("the sentence has no other word that the model knows")
-    found = senses(table, vocabulary, chooser, row, topn)
     if chooser.is_counted:
         return found[np.argmax(posteriors(table, chooser, row, ids))]
     return next(sense for sense in found if sense.component == fits.argmax())

@@ -22,6 +22,7 @@ from wordgauss.formats.model_files import (
 from wordgauss.formats.storage import Location, PathLike
 from wordgauss.query import alignment, many, meanings, relations, similarity, storing
 from wordgauss.query.distributions import Distributions, unit
+from wordgauss.query.labels import Labeller
 from wordgauss.query.language import LanguageModel
 from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.query.meanings import Sense
@@ -34,6 +35,7 @@ from wordgauss.text.readers.columns import cells_of
 if TYPE_CHECKING:  # what methods import for themselves is slow to import, and `load` needs none
     from wordgauss.query.inference import Inference
     from wordgauss.query.kinds import Kinds
+    from wordgauss.query.splitting import SenseSplit
 
 __all__ = ["Model", "Sense", "load"]
 
@@ -125,7 +127,7 @@ class Model:
         return many.mean_directions(self.distributions, self.vocabulary, _cells(texts), guess)
 
     def density(self, word: Word) -> Density:
-        """The word's means, covariances and weights, in float64."""
+        """The word's means, covariances and weights, in float64, with all of its senses."""
         return self.distributions.density(self.vocabulary.row(word))
 
     # Words outside the vocabulary
@@ -164,7 +166,7 @@ class Model:
     def _means_of(self, word: Word, infer: bool) -> np.ndarray:
         if infer:
             return self.infer(word).means
-        return self.distributions.means[self.vocabulary.row(word)].astype(np.float64)
+        return self.distributions.means_at(self.vocabulary.row(word)).astype(np.float64)
 
     # Similar words
 
@@ -322,10 +324,14 @@ class Model:
     def sense_chooser(self) -> SenseChooser:
         return SenseChooser(self._table, self.distributions, self.vocabulary)
 
+    @cached_property
+    def labeller(self) -> Labeller:
+        return Labeller(self.distributions, self.vocabulary)
+
     def senses(self, word: Word, topn: int = 10) -> list[Sense]:
         """The word's senses, the commonest first."""
         row = self.vocabulary.row(word)
-        return meanings.senses(self.distributions, self.vocabulary, self.sense_chooser, row, topn)
+        return meanings.senses(self.distributions, self.vocabulary, self.labeller, row, topn)
 
     def ambiguity(self, word: Word) -> float:
         """How unlike a word's uses are, from 0 to 2. Only a word2gm model gives more than 0."""
@@ -355,8 +361,20 @@ class Model:
         """The sense of `word` that `sentence` uses: word sense disambiguation."""
         row, ids = self.vocabulary.row(word), self.vocabulary.encode([sentence])[0]
         return meanings.disambiguate(
-            self.distributions, self.vocabulary, self.sense_chooser, row, ids, topn
+            self.distributions,
+            self.vocabulary,
+            self.sense_chooser,
+            row,
+            ids,
+            self.senses(word, topn),
         )
+
+    def split_senses(self, word: Word, sentences: Iterable[many.Text], n: int) -> "SenseSplit":
+        """Sort your own sentences into `n` groups by their sense of `word`. Any model can."""
+        from wordgauss.query.splitting import split_senses
+
+        parts = self._table, self.distributions, self.vocabulary, self.labeller
+        return split_senses(*parts, self.vocabulary.row(word), list(_cells(sentences)), n)
 
     # NNLM's predictions
 

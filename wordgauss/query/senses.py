@@ -7,10 +7,17 @@ import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NO_WORD
-from wordgauss.formats.findings import CUES, NO_SENSE, classifier_of
+from wordgauss.formats.findings import classifier_of
 from wordgauss.formats.model_files import metadata_of
 from wordgauss.formats.recipes import check_version
-from wordgauss.query.cues import CUES_VERSION, REACH, Cues, are_function_words, windows
+from wordgauss.query.cues import (
+    CUES_VERSION,
+    Cues,
+    Windows,
+    are_function_words,
+    importance_of,
+    reach_of,
+)
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary
 
@@ -29,24 +36,35 @@ class SenseChooser:
         self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary
     ) -> None:
         self._arrow, self._table, self._vocabulary = table, distributions, vocabulary
-        self.is_counted = CUES in table.column_names
+        self.is_counted, self.are_senses = distributions.is_counted, distributions.are_senses
+
+    @cached_property
+    def _version(self) -> int:
+        version = metadata_of(self._arrow).get("cues_version", 1)
+        check_version("this model's column of cues", version, CUES_VERSION)
+        return version
 
     @cached_property
     def _cues(self) -> Cues:
-        check_version(
-            "this model's column of cues",
-            metadata_of(self._arrow).get("cues_version", 1),
-            CUES_VERSION,
-        )
-        return Cues(unit(self._table.centres(slice(None))), self._vocabulary.counts)
+        directions, counts = self._table.directions(), self._vocabulary.counts
+        return Cues.for_vocabulary(directions, counts, self._version)
 
-    def are_senses(self, rows: np.ndarray | slice | int) -> np.ndarray:
-        """For each component, whether it is more than a copy of another."""
-        return self._table.weights[rows] > (2 * NO_SENSE if self.is_counted else -1)
+    @cached_property
+    def _usual_importance(self) -> float:
+        """That of an average token. In a small vocabulary, every word is frequent."""
+        counts = self._vocabulary.counts
+        return float(np.average(importance_of(counts, counts.sum(), self._version), weights=counts))
+
+    def windows(self, ids: np.ndarray, ends: np.ndarray) -> Windows:
+        """As this model's classifiers read them."""
+        return Windows(ids, ends, reach_of(self._version))
 
     def require_mixture(self) -> None:
         if self._table.components == 1:
-            raise WordgaussError("this model gives each word one sense; train with --model word2gm")
+            raise WordgaussError(
+                "this model gives each word one sense; train with --model word2gm, "
+                "or sort your own sentences by tag --senses N"
+            )
 
     def ambiguous_rows(self) -> np.ndarray:
         """The words with several senses, less those such as "the", which only have many uses."""
@@ -56,32 +74,39 @@ class SenseChooser:
 
     def windows_in(self, row: int, ids: np.ndarray) -> np.ndarray:
         """The word's surroundings in one sentence. If it is absent, the most telling words."""
-        at = np.flatnonzero(ids == row)
+        at, reach = np.flatnonzero(ids == row), reach_of(self._version)
         if len(at):
-            return windows(ids, at, np.zeros_like(at), np.full_like(at, len(ids)))
-        telling = ids[np.argsort(-self._cues.importance(ids), kind="stable")[: 2 * REACH - 2]]
-        around = np.full((1, 2 * REACH), NO_WORD)
-        around[0, np.argsort(np.abs(np.arange(2 * REACH) - REACH + 0.5))[2:][: len(telling)]] = (
-            telling
+            return self.windows(ids, np.array([len(ids)])).around(at)
+        telling = ids[np.argsort(-self._cues.importance(ids), kind="stable")[: 2 * reach - 2]]
+        around, nearest = (
+            np.full((1, 2 * reach), NO_WORD),
+            np.abs(np.arange(2 * reach) - reach + 0.5),
         )
+        around[0, np.argsort(nearest)[2:][: len(telling)]] = telling
         return around
 
     def probabilities(self, row: int, around: np.ndarray, trust: float = 1) -> np.ndarray:
         """[windows, K]. Surroundings that say nothing give the weights."""
+        weights = self._table.weights_at(row)
         if not self.is_counted:
             fits = SHARPNESS * self._cues.topics(around) @ unit(self._table.means[row]).T
-        elif (classifier := classifier_of(self._arrow, row)) is not None:
-            fits = CONFIDENCE * (self._cues.of(around) @ classifier[:, :-1].T + classifier[:, -1])
         else:
-            fits = np.zeros((len(around), self._table.components))
+            fits, classifier = (
+                np.zeros((len(around), len(weights))),
+                classifier_of(self._arrow, row),
+            )
+            own = self._cues.of(around) @ classifier[:, :-1].T + classifier[:, -1]
+            fits[:, : len(classifier)] = CONFIDENCE * own
         telling = self._cues.importance(around).sum(1, keepdims=True, dtype=float)
+        if self._version > 1:
+            telling = HALF_TELLING * (telling / self._usual_importance) ** 2
         fits = (fits - fits.max(1, keepdims=True)) * trust * telling / (telling + HALF_TELLING)
-        chances = np.exp(fits) * self._table.weights[row] * self.are_senses(row)
+        chances = np.exp(fits) * weights * self.are_senses(row)
         return chances / chances.sum(1, keepdims=True)
 
     def direction(self, row: int, around: np.ndarray) -> np.ndarray:
         """The word as one window uses it: its expected sense, moved towards the topic."""
         senses, chances = self.are_senses(row), self.probabilities(row, around, SOFTNESS)
         chances += EVEN_PART * (senses / senses.sum() - chances)
-        expected = unit(chances @ unit(self._table.means[row]))
+        expected = unit(chances @ unit(self._table.means_at(row)))
         return unit(expected + TOPIC_PART * self._cues.topics(around))[0]

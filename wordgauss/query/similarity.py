@@ -103,7 +103,7 @@ def max_cosine(first: np.ndarray, second: np.ndarray) -> float:
 
 def rank(table: Distributions, vocabulary: Vocabulary, word: Word, other: Word) -> int:
     row = vocabulary.index(word)
-    distances = 1 - table.cosines(table.means[row], table.size).max(0)
+    distances = 1 - table.cosines(table.means_at(row), table.size).max(0)
     is_closer = distances < distances[vocabulary.index(other)]
     return 1 + int(is_closer.sum()) - int(is_closer[row])
 
@@ -118,7 +118,7 @@ def _cosines(table: Distributions, keys: Weighted, rows: list[int], limit: int) 
     `rows` are those of the words among `keys`.
     """
     if _is_one_word(keys):
-        directions = table.means[rows[0]]
+        directions = table.means_at(rows[0])
     else:
         centres = map(table.centres, rows)
         vectors = [

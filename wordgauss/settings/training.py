@@ -32,7 +32,11 @@ class TrainSettings:
     dim: int | None = None
     """Dimensions. With full covariance, the default is 10."""
     components: int | None = None
-    """Components in each word2gm mixture."""
+    """Components that word2gm trains, and the most senses of a word. Default: 2 are trained."""
+    max_senses: int | None = None
+    """The most senses that word2gm gives a word. Default: --components if given, or else 8."""
+    sense_threshold: float | None = None
+    """How unlike two senses must be, from 0 to 2. Lower finds more, and more false ones."""
     separate_contexts: bool | None = None
     """Learn a second table for words in their role as contexts."""
     epochs: int | None = None
@@ -75,6 +79,8 @@ class TrainSettings:
             self,
             dim=(1, MAX_DIM),
             components=(1, MAX_COMPONENTS),
+            max_senses=(1, MAX_COMPONENTS),
+            sense_threshold=(0.01, 2),
             epochs=(1, 100_000),
             margin=(1e-9, 1e6),
             rate=(1e-9, 1e3),

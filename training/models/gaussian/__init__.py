@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from wordgauss.energies import definition_of, is_users_own
 from wordgauss.energies.definition import EnergyDefinition
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import CONTEXTS
 from wordgauss.settings import TrainSettings
+from wordgauss.settings.training import MAX_COMPONENTS
 from wordgauss.training.models.definition import DATA_PARALLEL, Counts, Memory, ModelDefinition
 from wordgauss.training.models.gaussian.defaults import (
     GaussianSettings,
@@ -37,6 +39,8 @@ def _parts(settings: GaussianSettings) -> tuple[str, ...]:
 
 def _idle_options(settings: GaussianSettings) -> tuple[str, ...]:
     is_idle = {
+        "max_senses": not settings.finds_senses,
+        "sense_threshold": not settings.finds_senses,
         "weight_rate": settings.components == 1,
         "variance_rate": settings.variance_range == 1 and settings.covariance != "full",
         "energy_file": not is_users_own(settings.energy),
@@ -66,13 +70,16 @@ def _define(
             )
         if components == 1 and given.components != 1:
             raise WordgaussError(f"--components needs --model {WORD2GM.name}")
+        most = given.max_senses or given.components or MAX_COMPONENTS
+        given = replace(given, components=given.components or components, max_senses=most)
         return resolve(given, chosen, counts.get("tokens", 0))
 
     return ModelDefinition(
         name=name,
         summary=summary,
         settings=GaussianSettings,
-        defaults={"energy": energy, "components": components, "covariance": "spherical"},
+        defaults={"energy": energy, "covariance": "spherical"}
+        | ({"components": 1} if components == 1 else {}),
         resolve=checked,
         parts=_parts,
         memory=_memory,

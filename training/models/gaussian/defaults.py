@@ -11,7 +11,7 @@ from typing import Any
 from wordgauss.energies import definition_of
 from wordgauss.energies.definition import EnergyDefinition, Tuning
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.recipes import UNFINISHED
+from wordgauss.formats.recipes import SENSE_THRESHOLD, UNFINISHED
 from wordgauss.settings import MAX_FULL_DIM, TrainSettings
 from wordgauss.training.kernels import Objective, Start
 from wordgauss.training.kernels.layout import Layout
@@ -41,6 +41,8 @@ class GaussianSettings(Resolved):
     breadth: str
     refine: bool
     subwords: bool
+    max_senses: int | None = None
+    sense_threshold: float | None = None
     init_from: str | None = None
     align_to: str | None = None
 
@@ -116,7 +118,11 @@ def under_old_defaults(
     """The same options, with those whose defaults have since changed set to the old ones."""
     plain = replace(given, **filled(given, **UNFINISHED))
     rate = None if settings.init_from else settings.tuning.rate * _shrink(settings.dim)
-    return [plain, replace(plain, epochs=given.epochs or USUAL_EPOCHS, rate=given.rate or rate)]
+    return [
+        replace(given, max_senses=given.max_senses or settings.components),
+        plain,
+        replace(plain, epochs=given.epochs or USUAL_EPOCHS, rate=given.rate or rate),
+    ]
 
 
 def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> GaussianSettings:
@@ -151,7 +157,9 @@ def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> Gaus
     )
     settings = GaussianSettings(**options)
     _check(settings, limits.widest_range)
-    return settings
+    if not settings.finds_senses:
+        return replace(settings, max_senses=None, sense_threshold=None)
+    return replace(settings, sense_threshold=given.sense_threshold or SENSE_THRESHOLD)
 
 
 def _check(settings: GaussianSettings, widest_range: float) -> None:

@@ -64,13 +64,13 @@ def vectors(model: Model, rows: np.ndarray) -> dict[str, Any]:
 
 def distributions(model: Model, rows: np.ndarray) -> dict[str, Any]:
     table, found = model.distributions, vectors(model, rows)
-    weights, order = table.weights[rows], np.argsort(-table.weights[rows], kind="stable")
+    order = np.argsort(-(weights := table.weights_at(rows)), kind="stable")
     are_senses = np.take_along_axis(model.sense_chooser.are_senses(rows), order, 1)
     at = np.nonzero(are_senses)[0], order[are_senses]
     parts = {
         "weight": weights[at],
         "breadth": table.component_breadths(rows)[at].astype(np.float32),
-        "mean": lists(table.means[rows][at]),
+        "mean": lists(table.means_at(rows)[at]),
     }
     senses = pa.StructArray.from_arrays(list(parts.values()), list(parts))
     offsets = np.append(0, are_senses.sum(1).cumsum()).astype(np.int32)
