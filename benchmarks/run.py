@@ -26,6 +26,7 @@ import phrases
 import queries
 import real_senses
 import recovery
+import registers
 import senses
 import shuffles
 import small_data
@@ -66,6 +67,7 @@ SUITES = {
     "scaling": workers.speed,
     "long-scaling": lambda bench: workers.speed(bench, epochs=40, runs=1),
     "estimate": estimate.whole_job,
+    "registers": registers.report,
     "kills": recovery.random_kills,
     "finishing-kills": finishing.random_kills,
     "finishing-workers": finishing.two_workers,

@@ -41,10 +41,12 @@ def device_name(device: Device) -> str:
     )
 
 
-def uploaded(array: np.ndarray, device: "torch.device") -> "torch.Tensor":
+def uploaded(array: "np.ndarray | torch.Tensor", device: "torch.device") -> "torch.Tensor":
     """Through pinned memory, since a copy from any other may wait for a GPU's queued work."""
     import torch
 
+    if isinstance(array, torch.Tensor):
+        return array
     tensor = torch.from_numpy(array)
     return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 

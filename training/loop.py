@@ -74,7 +74,8 @@ class _Saver:
 
     def begin(self, learner: Learner, history: History) -> None:
         values, arrays = learner.state()
-        copies = {name: array.copy() for name, array in arrays.items()}
+        # An array that owns its memory was made for this checkpoint.
+        copies = {name: np.require(array, requirements="O") for name, array in arrays.items()}
         state = State({**values, "history": asdict(history)}, copies)
         self._writing = self._thread.submit(self._write, state)
         self._timer.reset()

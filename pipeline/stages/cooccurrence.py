@@ -28,6 +28,7 @@ BATCH_PAIRS = 2**23  # sorted at once: more sums more of them before the shuffle
 BUCKET_PAIRS = 6 * 2**20  # the most in a shard, but for its last word's. It decides the samples
 TASK_TOKENS = 2**22  # more makes fewer and larger pieces, and fewer tasks to share
 _MAX_TASKS_PER_SHARD = 16  # each reads the whole shard, which is large only for a huge line
+_BLOCK_TOKENS = 2**16  # whose temporary arrays stay in the cache
 _SUBSAMPLING = 1  # names a random stream
 
 
@@ -67,18 +68,20 @@ def window_pairs(
     packing: Packing,
     is_flat: bool = False,
 ) -> np.ndarray:
-    """Both directions of every pair whose earlier word is among the first `count`."""
-    words, contexts = packing.as_word(ids), packing.as_context(ids)
-    pairs = [np.empty(0, np.uint64)]
-    for distance in range(1, min(window, len(ids) - 1) + 1):
-        size = min(count, len(ids) - distance)
-        earlier, later = slice(size), slice(distance, distance + size)
-        same_line, weight = lines[earlier] == lines[later], 1 if is_flat else window - distance + 1
-        if not same_line.any():
-            break
-        pairs.append((words[earlier] | contexts[later] | weight)[same_line])
-        pairs.append((words[later] | contexts[earlier] | weight)[same_line])
-    return np.concatenate(pairs)
+    """Every pair whose earlier word is among the first `count`, once: its lower id comes first."""
+    pairs, filled = np.empty(count * min(window, len(ids)), np.uint64), 0
+    for start in range(0, count, _BLOCK_TOKENS):
+        for distance in range(1, min(window, len(ids) - 1 - start) + 1):
+            stop = min(start + _BLOCK_TOKENS, count, len(ids) - distance)
+            earlier, later = slice(start, stop), slice(start + distance, stop + distance)
+            if not (same_line := lines[earlier] == lines[later]).any():
+                break
+            own = packing.as_word(np.minimum(ids[earlier], ids[later])[same_line])
+            own |= packing.as_context(np.maximum(ids[earlier], ids[later])[same_line])
+            weight = 1 if is_flat else window - distance + 1
+            np.bitwise_or(own, weight, out=pairs[filled : filled + len(own)])
+            filled += len(own)
+    return pairs[:filled]
 
 
 def plan_tasks(tokens: Encoded) -> list[Task]:
@@ -105,13 +108,14 @@ def run(cluster: Cluster, job: Job, vocabulary: Counted, tokens: Encoded) -> Pai
         chances = keep_chances(job.vocabulary_column(vocabulary, "count").to_numpy(), subsample)
         ids, lines = _kept_words(job, task, chances)
         first, stop = (len(ids) * share // task.shares for share in (task.share, task.share + 1))
-        step = max(BATCH_PAIRS // (2 * window), 1)
+        step = max(BATCH_PAIRS // window, 1)
         for start in range(first, stop, step):
             count = min(step, stop - start)
             reach = slice(start, start + count + window)
             pairs = window_pairs(ids[reach], lines[reach], count, window, packing, is_flat)
             pairs = packing.summed(pairs)
-            yield Dealt(pairs, np.diff(pairs.searchsorted(starts), append=len(pairs)))
+            for own in (pairs, packing.mirrored(pairs)):
+                yield Dealt(own, np.diff(own.searchsorted(starts), append=len(own)))
 
     def gather(bucket: int, pieces: Iterator[np.ndarray]) -> tuple[Shard, float]:
         keys, totals = packing.totals(packing.collected(pieces))

@@ -25,12 +25,11 @@ class Noise:
     def draws(self, count: int, random: np.random.Generator) -> np.ndarray:
         """Independent ones. They are made in order, which is faster, and then shuffled."""
         if len(self.chances) > MAX_MULTINOMIAL_WORDS:
-            drawn = self.words_at(np.sort(random.random(count)))
+            drawn = self.words_at(np.sort(random.random(count))).astype(np.intp)
         else:
-            words = np.arange(len(self.chances), dtype=np.int32)
-            drawn = np.repeat(words, random.multinomial(count, self.chances))
-        random.shuffle(drawn)
-        return drawn
+            drawn = np.repeat(np.arange(len(self.chances)), random.multinomial(count, self.chances))
+        random.shuffle(drawn)  # twice as fast on integers of a pointer's size
+        return drawn.astype(np.int32)
 
 
 def draw_negatives(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _BUFFERED_PAIRS = 2**23  # only a size: more sorts a bucket fewer times, in more memory
+_BLOCK_PAIRS = 2**16  # whose temporary arrays stay in the cache
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,28 @@ class Packing:
     def totals(self, packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each distinct pair's key, in order, and its total weight. Sorts `packed` in place."""
         packed.sort()
-        keys = packed >> self.weight_bits
-        is_last = np.ones(len(keys), bool)
-        np.not_equal(keys[1:], keys[:-1], out=is_last[:-1])
-        last = np.flatnonzero(is_last)
-        running = packed & self.max_weight
-        totals = np.cumsum(running, out=running)[last]
-        totals[1:] -= totals[:-1].copy()
-        return keys[last], totals
+        keys, reached, before = [packed[:0]], [np.zeros(1, np.uint64)], np.uint64(0)
+        for start in range(0, len(packed), _BLOCK_PAIRS):
+            own = packed[start : start + _BLOCK_PAIRS + 1] >> self.weight_bits
+            last = np.flatnonzero(own[1:] != own[:-1])
+            if len(own) <= _BLOCK_PAIRS:
+                last = np.append(last, len(own) - 1)
+            running = packed[start : start + _BLOCK_PAIRS] & self.max_weight
+            running[0] += before
+            before = np.cumsum(running, out=running)[-1]
+            keys.append(own.take(last))
+            reached.append(running.take(last))
+        return np.concatenate(keys), np.diff(np.concatenate(reached))
+
+    def mirrored(self, packed: np.ndarray) -> np.ndarray:
+        """With each entry's word and context swapped, sorted."""
+        swapped, context = np.empty_like(packed), (2**self.id_bits - 1) << self.weight_bits
+        for start in range(0, len(packed), _BLOCK_PAIRS):
+            own = packed[start : start + _BLOCK_PAIRS]
+            change = ((own >> self.id_bits) ^ own) & context
+            swapped[start : start + _BLOCK_PAIRS] = own ^ change ^ (change << self.id_bits)
+        swapped.sort()
+        return swapped
 
     def summed(self, packed: np.ndarray) -> np.ndarray:
         """The same weights in fewer entries, sorted. A total too large for one takes several."""

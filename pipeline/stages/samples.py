@@ -40,37 +40,49 @@ class Task(NamedTuple):
     first_draw: int
 
 
-def draw_pairs(table: pa.Table, offset: float, first_draw: int) -> tuple[np.ndarray, np.ndarray]:
+class Drawn(NamedTuple):
+    words: np.ndarray
+    sizes: np.ndarray  # each one's number of draws
+    contexts: np.ndarray  # word by word
+
+
+def draw_pairs(table: pa.Table, offset: float, first_draw: int) -> Drawn:
     """Systematic sampling: each pair is drawn its weight's number of times, rounded up or down.
 
     A task makes only TASK_DRAWS of a shard's draws, however frequent its words are.
     """
-    reached = np.floor(table["weight"].to_numpy().cumsum() + offset).astype(np.int64)
-    times = np.diff(reached.clip(first_draw, first_draw + TASK_DRAWS), prepend=first_draw)
-    pairs = np.repeat(np.arange(len(times), dtype=np.int32), times)
-    return table["word"].to_numpy()[pairs], table["context"].to_numpy()[pairs]
+    reached = table["weight"].to_numpy().cumsum()
+    reached += offset
+    np.floor(reached, out=reached)
+    reached -= first_draw
+    reached = reached.clip(0, TASK_DRAWS, out=reached).astype(np.int32)
+    words = table["word"].to_numpy()
+    last = np.append(np.flatnonzero(words[1:] != words[:-1]), len(words) - 1)
+    sizes = np.diff(reached[last], prepend=0)
+    # Each draw's pair is the number of pairs that end before it.
+    pairs = np.bincount(reached)[:-1].cumsum()
+    return Drawn(words[last][sizes > 0], sizes[sizes > 0], table["context"].to_numpy().take(pairs))
 
 
-def group_records(
-    words: np.ndarray, contexts: np.ndarray, random: np.random.Generator
-) -> np.ndarray:
+def group_records(drawn: Drawn, random: np.random.Generator) -> np.ndarray:
     """Deal each word's contexts at random into rows: the word, then its contexts or padding."""
-    starts = np.flatnonzero(np.diff(words, prepend=NO_WORD))
-    sizes = np.diff(starts, append=len(words))
+    words, sizes, contexts = drawn
     # One sort shuffles within every word: its rank, then random bits, then the context.
-    keys = np.repeat(np.arange(len(starts), dtype=np.uint64) << 40, sizes)
     context_bits = int(contexts.max(initial=0)).bit_length()
-    keys |= (
-        random.integers(2 ** (40 - context_bits), size=len(keys), dtype=np.uint64) << context_bits
-    )
-    keys |= contexts.astype(np.uint64)
+    keys = random.integers(2 ** (40 - context_bits), size=len(contexts), dtype=np.uint64)
+    keys <<= context_bits
+    keys |= contexts.view(np.uint32)
+    keys |= np.repeat(np.arange(len(words), dtype=np.uint64) << 40, sizes)
     keys.sort()
+    keys &= 2**context_bits - 1
 
     rows = -(-sizes // CONTEXTS)
-    slots = np.full(rows.sum() * CONTEXTS, NO_WORD, np.int32)
-    padding_before = (rows.cumsum() - rows) * CONTEXTS - starts
-    slots[np.arange(len(keys)) + np.repeat(padding_before, sizes)] = keys & (2**context_bits - 1)
-    return np.column_stack([np.repeat(words[starts], rows), slots.reshape(-1, CONTEXTS)])
+    records = np.full((rows.sum(), 1 + CONTEXTS), NO_WORD, np.int32)
+    is_context = np.ones(records.shape, bool)
+    is_context[rows.cumsum() - 1] = np.arange(1 + CONTEXTS) <= (sizes - 1)[:, None] % CONTEXTS + 1
+    is_context[:, 0], records[:, 0] = False, np.repeat(words, rows)
+    records[is_context] = keys
+    return records
 
 
 def deal(records: np.ndarray, buckets: int, random: np.random.Generator) -> Dealt:
@@ -108,7 +120,7 @@ def run(cluster: Cluster, job: Job, vocabulary: Counted, cooccurrence: Paired) -
         offset = job.random(_OFFSET, task.bucket).random()
         pairs = draw_pairs(read_shard(job.folder, task.shard), offset, task.first_draw)
         random = job.random(_CONTEXT_ORDER, task.number)
-        yield deal(group_records(*pairs, random), buckets, random)
+        yield deal(group_records(pairs, random), buckets, random)
 
     def gather(bucket: int, hands: Iterator[np.ndarray]) -> list[Shard]:
         records = np.concatenate([np.empty((0, 1 + CONTEXTS), np.int32), *hands])

@@ -50,5 +50,7 @@ def id_lists(offsets: np.ndarray, ids: np.ndarray) -> pa.Array:
 
 def unpadded(rows: np.ndarray) -> pa.Array:
     """Each row of a matrix as a list, less its padding."""
-    present = rows != NO_WORD
-    return id_lists(np.append(0, present.sum(1).cumsum()), rows[present])
+    ids, lengths = rows.flatten(), np.full(len(rows) + 1, rows.shape[1], np.int32)
+    absent, lengths[0] = np.flatnonzero(ids == NO_WORD), 0
+    np.subtract.at(lengths, 1 + absent // rows.shape[1], 1)
+    return id_lists(lengths.cumsum(dtype=np.int32), ids[ids != NO_WORD] if len(absent) else ids)

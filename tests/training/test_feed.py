@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import part
 
 from wordgauss.formats.dataset import Dataset
-from wordgauss.training.models.gaussian.feed import READ_AHEAD, Feed, decode
+from wordgauss.training.models.gaussian.feed import READ_AHEAD, DeviceCache, Feed, decode
 from wordgauss.training.models.gaussian.shares import Cursor, size_of
 
 
@@ -47,6 +47,21 @@ def test_the_cache_is_bounded_and_a_worker_reads_only_its_share(dataset, monkeyp
                 assert len(feed._kept) + len(feed._passing) <= 10 + READ_AHEAD + 1
         assert len(feed._kept) == 10
     assert min(reads) >= 31 and Counter(reads.values()) == {1: 10, 2: len(reads) - 10}
+
+
+def test_kept_shards_go_to_the_device_while_it_has_room(dataset):
+    data = Dataset.open(dataset)
+    size, everything = (
+        48 * max(s.rows for s in data.shards("samples")),
+        [(0, data.counts["records"])],
+    )
+    feed, plain = Feed(data, 0, 5 * size, 1, DeviceCache("cpu", 2 * size)), Feed(data, 0, 0)
+    for epoch in (0, 1):
+        assert rows_of(feed.take(everything, epoch, everything)) == rows_of(
+            plain.take(everything, epoch, everything)
+        )
+    kinds = [type(kept.result().heads).__name__ for kept in feed._kept.values()]
+    assert kinds == ["Tensor"] * 2 + ["ndarray"] * 3
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)

@@ -9,11 +9,13 @@ import sys
 import numpy as np
 import pytest
 import torch
+from scipy.sparse import csr_array
 
 from wordgauss.energies import DEFINITIONS
 from wordgauss.training.kernels import Objective, Records, Start
-from wordgauss.training.kernels.cpu import NumbaKernel, machine_code
+from wordgauss.training.kernels.cpu import NumbaKernel, machine_code, sparse
 from wordgauss.training.kernels.layout import Layout
+from wordgauss.training.kernels.packing import packed, unpacked
 from wordgauss.training.kernels.reference import TorchKernel
 from wordgauss.training.kernels.table import new_table
 
@@ -34,11 +36,14 @@ CASES = [
     ("l2", Layout(17, "spherical", components=2, tables=2), 5),
     ("l2", Layout(5, "diagonal", components=3), 5),
     ("el", Layout(73, "spherical", components=2), 5),
+    ("el", Layout(135, "spherical"), 5),  # these three are wide enough for the GPU's tiles
+    ("kl", Layout(129, "diagonal"), 2),
+    ("el", Layout(130, "spherical", components=2), 2),
     ("cs", Layout(6, "spherical"), 5),
     ("cs", Layout(5, "diagonal", components=3), 2),
 ]
 # Sizes that people train at, up to the largest block: with CASES, every number of warps.
-LAUNCHED = [("el", Layout(dim, "spherical"), 5) for dim in (100, 200, 300, 2048)]
+LAUNCHED = [("el", Layout(dim, "spherical"), 5) for dim in (100, 300, 2048)]
 
 
 def case_name(case):
@@ -218,6 +223,94 @@ def test_the_triton_kernels_losses_can_be_read_after_later_calls():
         assert float(loss) == pytest.approx(float(TorchKernel(objective)(table, [batch], 0)), 1e-5)
 
 
+needs_halves = pytest.mark.skipif(not machine_code.converts_halves(), reason="this CPU lacks F16C")
+
+
+@needs_halves
+@pytest.mark.parametrize(
+    "case",
+    [("el", Layout(21, "spherical", 2, 2), 5), ("kl", Layout(73, "spherical"), 5)],
+    ids=case_name,
+)
+def test_packed_rows_get_the_same_update_but_for_rounding(case):
+    energy, layout, negatives = case
+    objective, table = problem(energy, layout, squares=30)
+    objective, rows = (
+        objective._replace(margin=100.0, variance_rate=1e-2),
+        packed(layout, table.numpy()),
+    )
+    kernel, means = NumbaKernel(objective, negatives, is_packed=True), slice(layout.dim)
+    for ids in (range(12), [3, 4, 5, 6, 7, 8, 4, 11, 12, 13, 14, 15]):  # in one pass, and in two
+        before = unpacked(layout, rows)
+        assert np.array_equal(packed(layout, before), rows)
+        expected = torch.tensor(before).double()
+        loss = float(TorchKernel(objective, 1)(expected, [records_of([ids])], 0.1))
+        assert kernel(rows, [records_of([ids])], 0.1) == pytest.approx(loss, 1e-5)
+        found, expected = (
+            np.delete(own, 4, 0) if ids[0] == 3 else own
+            for own in (
+                unpacked(layout, rows).reshape(WORDS, -1, layout.width),
+                expected.numpy().reshape(WORDS, -1, layout.width),
+            )
+        )
+        assert np.abs(unpacked(layout, rows) - before)[..., means].max() > 0.01
+        np.testing.assert_allclose(found, expected, rtol=2**-10, atol=1e-6)
+
+
+@needs_halves
+def test_steps_too_small_for_16_bits_count_on_average():
+    objective, table = problem("kl", layout := Layout(73, "spherical"), squares=1e6)
+    objective, rows = objective._replace(margin=100.0), packed(layout, table.numpy())
+    before, exact = unpacked(layout, rows), unpacked(layout, rows)
+    records = records_of([np.random.default_rng(n).permutation(20)[:12] for n in range(20_000)])
+    records.heads[:, 0] = 39  # it is pulled and pushed, and its contexts are only pulled
+    records.negatives[:] = 20 + records.negatives % 19
+    NumbaKernel(objective, 5)(exact, [records], 5e-4)
+    NumbaKernel(objective, 5, is_packed=True)(rows, [records], 5e-4)
+    wanted, moved = (
+        (own - before)[:39, 0, : layout.dim] for own in (exact, unpacked(layout, rows))
+    )
+    spacing = np.spacing(np.abs(before[:39, 0, : layout.dim]).astype(np.float16))
+    assert np.median(np.abs(wanted) / 5000 / spacing) < 0.1  # rounding to nearest would lose all
+    assert (moved * wanted).sum() / (wanted**2).sum() == pytest.approx(1, abs=0.03)
+
+
+def test_records_that_share_negatives_take_those_of_their_first():
+    objective, table = problem("el", Layout(13, "spherical"))
+    records, other = (
+        records_of(np.random.default_rng(0).integers(WORDS, size=(11, 12))),
+        table.clone(),
+    )
+    NumbaKernel(objective, 5, sharing=4)(table, [records], 0.1)
+    repeated = records._replace(negatives=records.negatives[::4].repeat(4, 0)[:11])
+    NumbaKernel(objective, 5)(other, [repeated], 0.1)
+    assert torch.equal(table, other)
+
+
+@pytest.mark.parametrize("make", [triton_kernel, lambda goal, _: TorchKernel(goal, 1)])
+def test_records_that_are_kept_on_the_device_train_alike(make):
+    objective, table = problem("el", Layout(13, "spherical"))
+    records, other = records_of([range(12), range(12, 24)]), table.clone()
+    device = "cuda:0" if torch.cuda.is_available() and make is triton_kernel else "cpu"
+    make(objective, 5)(table, [records], 0.1)
+    make(objective, 5)(
+        other, [Records(*(torch.tensor(ids, device=device) for ids in records))], 0.1
+    )
+    torch.testing.assert_close(table, other)
+
+
+@pytest.mark.parametrize("width", [1, 7, 50, 300])
+def test_the_sparse_product_is_scipys(width):
+    random = np.random.default_rng(0)
+    matrix = csr_array(
+        (random.normal(size=(60, 40)) * (random.random((60, 40)) < 0.05)).astype("f4")
+    )
+    for own in (matrix, matrix.T):
+        dense = random.normal(size=(own.shape[1], 2 * width)).astype("f4")[:, ::2]
+        np.testing.assert_allclose(sparse.product(own, dense), own.toarray() @ dense, atol=1e-5)
+    assert sparse._compiled.cache_info().currsize >= 2
+
+
 def test_threads_train_every_record_once():
     objective, table = problem("el", Layout(13, "spherical"))
     records = records_of(np.random.default_rng(0).integers(WORDS, size=(40_000, 12)))
@@ -243,7 +336,10 @@ def test_every_gpu_kernel_compiles(architecture):
     pytest.importorskip("triton", reason="Triton exists only for Linux")
     command = [sys.executable, __file__, str(architecture)]
     compiled = subprocess.run(
-        command, env={**os.environ, "TRITON_INTERPRET": "0"}, capture_output=True, text=True
+        command,
+        env={**os.environ, "TRITON_INTERPRET": "0", "PYTHONPATH": os.pathsep.join(sys.path)},
+        capture_output=True,
+        text=True,
     )
     assert compiled.returncode == 0, compiled.stderr[-3000:]
     assert compiled.stdout.split() == [f"sm_{architecture}"] * len(CASES + LAUNCHED)
@@ -267,28 +363,15 @@ def test_the_cpu_loop_uses_vector_instructions():
 
 
 def compile_gpu_kernels(architecture):
-    import triton
-    from triton.backends.compiler import GPUTarget
-    from triton.compiler import ASTSource
+    from registers import compiled, occupancy
 
-    from wordgauss.training.kernels.gpu import constants_for, warps_for
-    from wordgauss.training.kernels.gpu.program import train_records
-
-    kinds = {"table": "*fp32", "scratch": "*fp32", "losses": "*fp64", "count": "i32"}
-    kinds |= {"heads": "*i32", "negatives": "*i32"}
     for energy, layout, negatives in CASES + LAUNCHED:
-        constants = constants_for(problem(energy, layout)[0], negatives)
-        signature = {
-            name: "constexpr" if name in constants else kinds.get(name, "fp32")
-            for name in train_records.arg_names
-        }
-        source, target = (
-            ASTSource(train_records, signature, constants),
-            GPUTarget("cuda", architecture, 32),
-        )
-        built = triton.compile(source, target=target, options={"num_warps": warps_for(constants)})
+        built = compiled(problem(energy, layout)[0], negatives, architecture)
         assert built.asm["cubin"] and "atom." in built.asm["ptx"]
         print(re.search(r"target (sm_\d+)", built.asm["ptx"])[1])
+        if layout.dim == 300:
+            use = occupancy(built)
+            assert use.spilled == 0 and use.records >= 4 and use.warps >= 16, use
 
 
 if __name__ == "__main__":

@@ -16,8 +16,8 @@ from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import embedding_table, write_model
 from wordgauss.formats.storage import Location
 from wordgauss.query.distributions import unit
-from wordgauss.spelling.affixes import Affixes
-from wordgauss.spelling.ngrams import Ngrams
+from wordgauss.spelling.affixes import Affixes, Readings
+from wordgauss.spelling.ngrams import Likeness
 from wordgauss.spelling.regression import are_hashes
 from wordgauss.spelling.siblings import pull_to_siblings, starts_in_common
 from wordgauss.training.finishing import subwords
@@ -69,9 +69,12 @@ def test_ngrams_match_a_count_by_hand():
         return shared / np.sqrt(max(grams(a).total() * grams(b).total(), 1))
 
     padding = [chr(0x4E00 + n) for n in range(20_000)]  # so that hashes seldom collide
-    found = Ngrams(words + padding).likeness([*words, "driver"]).toarray()[:, : len(words)]
+    measure = Likeness(words + padding)
     expected = [[likeness(a, b) for b in words] for a in [*words, "driver"]]
-    np.testing.assert_allclose(found, expected, atol=1e-6)
+    for _ in range(35):  # by scans, and then by an index
+        found = measure.of([*words, "driver"]).toarray()[:, : len(words)]
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+    assert "_index" in vars(measure)
 
 
 def test_the_fit_is_the_gaussian_process_solution(tmp_path, monkeypatch):
@@ -90,7 +93,7 @@ def test_the_fit_is_the_gaussian_process_solution(tmp_path, monkeypatch):
     steps.job.write("directions", 0, [("centred", directions), ("counts", counts)])
     subwords.run(steps)
     solution = subwords.apply_fit(steps.job, found)
-    prior = Ngrams(words).likeness(words).toarray() + 0.6 * np.eye(384)
+    prior = Likeness(words).of(words).toarray() + 0.6 * np.eye(384)
     expected = np.linalg.solve(prior + np.diag(25 / counts), directions)
     np.testing.assert_allclose(solution, expected, atol=3e-3)
     np.testing.assert_allclose(found, 0.6 * directions + 0.4 * prior @ expected, atol=1e-2)
@@ -150,11 +153,23 @@ def test_only_affixes_that_keep_the_meaning_are_trusted():
         *(s + "ies" for s in STEMS[1:]),
         *("k" + s + "y" for s in STEMS[1:]),
     ]
-    affixes = Affixes(
-        words, np.concatenate([meanings, meanings[1:], unrelated[1:]]).astype(np.float32)
-    )
+    directions = np.concatenate([meanings, meanings[1:], unrelated[1:]]).astype(np.float32)
+    affixes = Affixes(pa.array(words), Readings(words), directions.__getitem__)
     plural, prefixed = affixes.from_stems([STEMS[0] + "ies", "k" + STEMS[0] + "y"])
     assert plural @ meanings[0] == pytest.approx(1, abs=1e-3) and not prefixed.any()
+
+
+def test_one_rules_links_are_those_that_all_readings_give():
+    random = np.random.default_rng(0)
+    words = list({"".join(random.choice([*"abé"], random.integers(1, 9))): 0 for _ in range(600)})
+    readings = Readings(words)
+    links, numbers = readings.among_known()
+    assert len(numbers) > 100
+    for rule, number in numbers.items():
+        assert (
+            readings.by_rule(rule, pa.array(words)).tolist()
+            == links[:2, links[2] == number].tolist()
+        )
 
 
 def test_a_rare_word_leans_on_its_spelling(model):

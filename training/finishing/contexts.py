@@ -20,6 +20,7 @@ from wordgauss.query.distributions import unit
 from wordgauss.training.finishing.directions import corrects_axes, normalise
 from wordgauss.training.finishing.job import Arrays, Job, blocks
 from wordgauss.training.finishing.steps import Steps, grouped
+from wordgauss.training.kernels.cpu.sparse import product
 
 # The Miller-Madow correction, whose own factor is 1/2: a gain comes out too high by this times
 # distinct contexts / all contexts. More makes rare words broader. Tuned on half of Baroni's pairs.
@@ -80,11 +81,8 @@ def _gains_and_sums(
         pmi = np.log(weights * scales[contexts] * np.repeat(scales[rows], np.diff(bounds)))
         gains = np.add.reduceat(weights * pmi, starts) - SAMPLE_BIAS * np.diff(bounds)
         association = pmi.clip(0) * np.sqrt(weights)
-        yield (
-            rows,
-            gains,
-            csr_array((association, contexts, bounds), (len(rows), job.words)) @ directions,
-        )
+        matrix = csr_array((association, contexts, bounds), (len(rows), job.words))
+        yield rows, gains, product(matrix, directions)
 
 
 def _contexts(step: str, job: Job, shards: Sequence[Shard]) -> Arrays:

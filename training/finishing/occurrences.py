@@ -8,6 +8,7 @@ import numpy as np
 from wordgauss.formats.dataset import Shard, flat_ids, read_shard
 from wordgauss.query.cues import CUES_VERSION, Cues, Windows, reach_of
 from wordgauss.training.finishing.job import Job
+from wordgauss.training.kernels.cpu.sparse import product
 
 # A rarer word keeps one sense. More words and occurrences find more senses, in more time. The
 # first of each pair was tuned on merged words of Wikipedia, and the second bounds the work.
@@ -41,7 +42,9 @@ def sampling_for(counts: np.ndarray) -> Sampling:
 
 def cues_for(job: Job) -> Cues:
     [directions], [counts] = job.read("means", "directions"), job.read("directions", "counts")
-    return Cues.for_vocabulary(directions, counts, CUES_VERSION)
+    cues = Cues.for_vocabulary(directions, counts, CUES_VERSION)
+    cues.multiply = product
+    return cues
 
 
 def drawn(job: Job, number: int, shard: Shard, chances: np.ndarray) -> Iterator[Occurrences]:

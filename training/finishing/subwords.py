@@ -21,6 +21,7 @@ from wordgauss.training.finishing.contexts import centred_directions
 from wordgauss.training.finishing.job import Arrays, Job
 from wordgauss.training.finishing.steps import AT_ONCE, Steps
 from wordgauss.training.finishing.trained import Trained
+from wordgauss.training.kernels.cpu.sparse import product
 
 # A wider block of dimensions is solved faster, and holds more. These are sizes, not tuned.
 _WIDEST, _BLOCK_FLOATS, _NARROWEST_SHARE = 32, 2**22, 1 / 12
@@ -69,7 +70,7 @@ def _system(job: Job) -> System:
 
 def _solve(job: Job, number: int) -> Arrays:
     [targets] = job.read("ngrams", f"targets-{number}")
-    return [("solution", job.held(_system).solve(targets))]
+    return [("solution", job.held(_system).solve(targets, product))]
 
 
 def _links(job: Job) -> Arrays:

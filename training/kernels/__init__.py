@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from wordgauss.energies import Array
 from wordgauss.training.kernels.layout import Layout
 
@@ -17,8 +15,10 @@ FIRST_PROGRAMS, WARM_UP_LAUNCHES = 128, 1024  # a full start cost half a point o
 
 
 class Records(NamedTuple):
-    heads: np.ndarray  # int32 [n, 1 + CONTEXTS]: the word, then its contexts or NO_WORD
-    negatives: np.ndarray  # int32 [n, negatives]
+    """Of NumPy; or, for a kernel that runs on a GPU, tensors that are already there."""
+
+    heads: Array  # int32 [n, 1 + CONTEXTS]: the word, then its contexts or NO_WORD
+    negatives: Array  # int32 [n, negatives]
 
 
 def chunks_of(batches: Iterable[Records], size: int) -> Iterator[Records]:

@@ -6,13 +6,16 @@ from importlib.util import find_spec
 from wordgauss.energies import definition_of
 from wordgauss.errors import WordgaussError
 from wordgauss.training.devices import device_name
-from wordgauss.training.kernels import Kernel, Objective, records_in_flight
+from wordgauss.training.kernels import Kernel, Objective, packing, records_in_flight
 from wordgauss.training.plan import Worker
 
 SLOWER_THAN_CPU = "probably slower than the fused kernel on a CPU"
 # An estimate, not a GPU's timing: at 5 µs a record, 32 default rows of 64 floats in flight only
 # match the 6.5 million records a second measured on two cores. A CPU is slower on wider rows.
 LEAST_FLOATS_IN_FLIGHT = 32 * 64
+SHARED_NEGATIVES = (
+    4  # records on a CPU; it spares memory traffic, and cost Wikipedia's score nothing
+)
 WORDS_PER_BATCH_RECORD = 8  # more make torch's batches smaller, safer and slower; a guess
 
 
@@ -34,6 +37,17 @@ def kernel_name(asked: str, objective: Objective, device_type: str) -> str:
     return name
 
 
+def _cpu_kernel(objective: Objective, negatives: int, words: int, worker: Worker) -> Kernel:
+    from wordgauss.training.kernels.cpu import NumbaKernel, machine_code
+
+    layout = objective.layout
+    sharing = SHARED_NEGATIVES if layout.is_wide or packing.is_large(layout, words) else 1
+    # Merges add up small differences between replicas, which 16 bits would round away.
+    may_pack = worker.peers == 1 and machine_code.converts_halves()
+    is_packed = may_pack and packing.gains_by_packing(layout, words)
+    return NumbaKernel(objective, negatives, worker.threads, is_packed, sharing)
+
+
 def make_kernel(
     asked: str, objective: Objective, negatives: int, words: int, worker: Worker
 ) -> Kernel:
@@ -41,9 +55,7 @@ def make_kernel(
     name = kernel_name(asked, objective, worker.device.type)
     is_gpu = worker.device.type == "cuda"
     if name == "numba":
-        from wordgauss.training.kernels.cpu import NumbaKernel
-
-        return NumbaKernel(objective, negatives, worker.threads)
+        return _cpu_kernel(objective, negatives, words, worker)
     import torch
 
     from wordgauss.training.kernels.reference import BATCH_RECORDS, TorchKernel

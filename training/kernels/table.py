@@ -49,7 +49,7 @@ def new_table(layout: Layout, words: int, start: Start, seed: int) -> Array:
 
 def density_of(layout: Layout, rows: Array) -> Density:
     """`rows` is [..., components, width]."""
-    if layout.components > 1 or layout.covariance == "full":
+    if layout.covariance == "full":
         rows = as_tensor(rows)
     covariances = rows[..., layout.variance : layout.variance + layout.variance_count]
     if layout.covariance == "full":
@@ -60,7 +60,13 @@ def density_of(layout: Layout, rows: Array) -> Density:
         lower[..., *below] = rows[..., layout.shear : layout.logit]
         covariances = (lower * covariances[..., None, :]) @ lower.mT
     logits = rows[..., layout.logit]
-    weights = logits.softmax(-1) if layout.components > 1 else 0 * logits + 1
+    if layout.components == 1:
+        weights = 0 * logits + 1
+    elif isinstance(logits, np.ndarray):
+        weights = np.exp(logits - logits.max(-1, keepdims=True))
+        weights /= weights.sum(-1, keepdims=True)
+    else:
+        weights = logits.softmax(-1)
     return Density(rows[..., : layout.dim], covariances, weights)
 
 

@@ -4,6 +4,8 @@ A window's topic is a smooth inverse frequency (SIF) average (Arora et al. 2017)
 directions, in which near words also count more.
 """
 
+from collections.abc import Callable
+from operator import matmul
 from typing import Self
 
 import numpy as np
@@ -73,6 +75,8 @@ def adjacent(around: np.ndarray) -> np.ndarray:
 
 
 class Cues:
+    multiply: Callable[..., np.ndarray] = staticmethod(matmul)  # finishing has a faster one
+
     def __init__(self, centred: np.ndarray, importance: np.ndarray) -> None:
         # The last row serves NO_WORD.
         self.vectors = np.zeros((len(centred) + 1, centred.shape[1]), np.float32)
@@ -102,7 +106,7 @@ class Cues:
         weights *= np.abs(_places(width // 2), dtype=np.float32) ** _DISTANCE_POWER
         bounds = np.arange(count + 1, dtype=around.dtype) * width
         summing = csr_array((weights.ravel(), around.ravel().clip(0), bounds), (count, size))
-        return unit(summing @ self.vectors)
+        return unit(self.multiply(summing, self.vectors))
 
     def of(self, around: np.ndarray) -> np.ndarray:
         """[n, 3 dim]: the topic, the word before and the word after."""

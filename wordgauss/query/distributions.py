@@ -21,7 +21,7 @@ _RESCORED = 64  # beyond those asked for, so that float32 rounding cannot change
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], 1e-30)
 
 
 def paired_cosines(directions: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -17,8 +17,8 @@ from wordgauss.formats.model_files import column_array, embedding_table, metadat
 from wordgauss.formats.recipes import check_version
 from wordgauss.query.distributions import Distributions, unit
 from wordgauss.query.lookup import Vocabulary
-from wordgauss.spelling.affixes import Affixes
-from wordgauss.spelling.ngrams import NGRAMS_VERSION, Ngrams
+from wordgauss.spelling.affixes import Affixes, Readings
+from wordgauss.spelling.ngrams import NGRAMS_VERSION, Likeness
 
 # The benchmark suite `fasttext` measures the next three, by Rare Words and by typos. No tuning of
 # each is recorded.
@@ -38,19 +38,32 @@ class Inference:
         check_version("this model's column of spelling", version, NGRAMS_VERSION)
         self._table, self._vocabulary = distributions, vocabulary
         self._coefficients = column_array(table, SPELLING)
-        centres, by_blocks = distributions.centres, distributions.by_blocks
-        self._length = float(np.median(by_blocks(lambda b: np.linalg.norm(centres(b), axis=1))))
-        self._centre = distributions.directions().mean(0)
-        self._centred = by_blocks(lambda b: unit(unit(centres(b)) - self._centre))
-        self._is_telling = bool(self._coefficients.any())
+        self._words, self._is_telling = (
+            table["word"],
+            bool(self._coefficients[:_SAMPLED_WORDS].any()),
+        )
+        total = np.zeros(distributions.dim)
+
+        def lengths(block: slice) -> np.ndarray:
+            centres = distributions.centres(block)
+            own = np.sqrt(np.vecdot(centres, centres))
+            total[:] += 1 / own.clip(1e-30) @ centres
+            return own
+
+        self._length = float(np.median(distributions.by_blocks(lengths)))
+        self._centre = (total / distributions.size).astype(np.float32)
+
+    def _centred(self, rows: np.ndarray | int) -> np.ndarray:
+        return unit(unit(self._table.centres(rows)) - self._centre)
 
     @cached_property
-    def _ngrams(self) -> Ngrams:
-        return Ngrams(self._vocabulary.words)
+    def _likeness(self) -> Likeness:
+        return Likeness(self._vocabulary.words)
 
     @cached_property
     def _affixes(self) -> Affixes:
-        return Affixes(self._vocabulary.words, self._centred)
+        readings = Readings(self._vocabulary.words, self._vocabulary.rows)
+        return Affixes(word_column(self._words), readings, self._centred)
 
     @cached_property
     def _letters(self) -> list[str]:
@@ -72,14 +85,14 @@ class Inference:
         edits = self._edits(word) if len(word) in TYPO_LENGTHS else ()
         rows = np.array(sorted({known[edit] for edit in edits if edit in known}), np.int64)
         odds = self._vocabulary.counts[rows] / (OFTEN_MISTYPED * self._vocabulary.total_count)
-        return odds / (1 + odds.sum()) @ self._centred[rows]
+        return odds / (1 + odds.sum()) @ self._centred(rows)
 
     def _estimates(self, words: Sequence[str]) -> np.ndarray:
         """Centred directions. The less is known of a word, the shorter its estimate."""
         found = np.zeros((len(words), self._table.dim), np.float32)
         for start in range(0, len(words) if self._is_telling else 0, _BLOCK_WORDS):
             block = words[start : start + _BLOCK_WORDS]
-            by_ngrams = self._ngrams.likeness(block) @ self._coefficients
+            by_ngrams = self._likeness.of(block) @ self._coefficients
             by_stems = self._affixes.from_stems(block)
             unexplained = (1 - np.linalg.norm(by_stems, axis=1, keepdims=True)).clip(0)
             by_typos = np.array(list(map(self._from_typos, block)))
@@ -111,7 +124,7 @@ class Inference:
         estimates = np.zeros((len(typed), self._table.dim))
         for estimate, words in zip(estimates, parts, strict=True):
             if words:
-                each = [self._centred[known[w]] if w in known else guessed[w] for w in words]
+                each = [self._centred(known[w]) if w in known else guessed[w] for w in words]
                 estimate += np.mean(each, axis=0)
         doubts = HALF_SURE / (HALF_SURE + np.vecdot(estimates, estimates))
         variances = self._usual_breadth + doubts * self._length**2 / self._table.dim

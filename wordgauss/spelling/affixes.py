@@ -6,9 +6,11 @@ means. It moves a mean by those pairs' average difference. The idea is Soricut a
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, compress, count
+from itertools import chain, count
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 from scipy.special import expit
 
@@ -28,9 +30,11 @@ LINKED_DEVIATIONS, LINK_SOFTNESS, HALF_KNOWN = 2.0, 0.4, 30
 # inflections and rare words, and blurs names with their adjectives.
 KNOWN_PULL, UNKNOWN_PULL = 0.3, 0.8
 TO_A_STEM = 0.4  # what a derived word counts for with its stem, and not the other way round
+_SCANNED_RULES = 500  # about as slow together as finding all rules at once
 _BLOCK_WORDS = 2**14  # temporary memory against the number of calls
 
 Rule = tuple[str, str, str]  # a prefix, or a stem's last letter and the suffix in its place
+Move = tuple[float, np.ndarray]  # how far a rule is trusted, and what it adds to a stem
 
 
 def _summing(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, *shape: int) -> csr_array:
@@ -40,10 +44,10 @@ def _summing(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, *shape:
 class Readings:
     """What spelling alone suggests. It needs no vectors."""
 
-    def __init__(self, vocabulary: Sequence[str]) -> None:
+    def __init__(self, vocabulary: Sequence[str], rows: dict[str, int] | None = None) -> None:
         self._vocabulary, self._rows = (
             vocabulary,
-            {word: row for row, word in enumerate(vocabulary)},
+            rows or {word: row for row, word in enumerate(vocabulary)},
         )
         self._shortened = {word[:-1]: word for word in reversed(vocabulary)}  # the commonest wins
 
@@ -66,6 +70,18 @@ class Readings:
             for stem, rule in self._readings(word)
         )
         return np.fromiter(chain.from_iterable(links), np.int32).reshape(-1, 3).T
+
+    def by_rule(self, rule: Rule, words: pa.Array) -> np.ndarray:
+        """Two rows: the known words that one rule links to known stems, and those stems."""
+        prefix, letter, suffix = rule
+        has_affix = pc.starts_with(words, prefix) if prefix else pc.ends_with(words, suffix)
+        found, end = [], -len(suffix) or None
+        for row in np.flatnonzero(has_affix).tolist():
+            stem = self._vocabulary[row][len(prefix) : end]
+            is_known = len(stem) >= SHORTEST_STEM and stem + letter in self._rows
+            if is_known and (not letter or self._shortened[stem] == stem + letter):
+                found.append((row, self._rows[stem + letter]))
+        return np.array(found, np.int32).reshape(-1, 2).T
 
     def among_known(self) -> tuple[np.ndarray, dict[Rule, int]]:
         """The vocabulary's own links, and their rules' numbers."""
@@ -91,14 +107,19 @@ class AffixRules:
         )
         self._offsets = differencing @ directions
 
-    def expected(
+    def moves(self) -> Iterator[Move | None]:
+        """For each rule, if it is trusted."""
+        trusted = zip(self._trust.tolist(), self._offsets, strict=True)
+        return (next(trusted) if is_trusted else None for is_trusted in self.is_trusted)
+
+    def _expected(
         self,
         words: np.ndarray,
         others: np.ndarray,
         rules: np.ndarray,
         signs: np.ndarray,
         size: int,
-        beliefs: np.ndarray | float = 1,
+        beliefs: np.ndarray,
     ) -> np.ndarray:
         """Each word's average over its links. Links of little trust give a short vector."""
         trust = self._trust[rules] * beliefs
@@ -123,24 +144,44 @@ class AffixRules:
             signs = np.where(at < len(rules), STRETCH, -STRETCH)
             links = owners[at] - start, others[at], rules[link], signs
             weights = beliefs[link] * np.where(signs > 0, 1, TO_A_STEM)
-            expected = self.expected(*links, len(block), weights)
+            expected = self._expected(*links, len(block), weights)
             block += pulls[start : start + _BLOCK_WORDS, None] * expected
         return moved
 
 
 class Affixes:
-    """Both together, for strings outside the vocabulary."""
+    """Both together, for strings outside the vocabulary. A rule is judged when it is first met."""
 
-    def __init__(self, vocabulary: Sequence[str], directions: np.ndarray) -> None:
-        self._readings = Readings(vocabulary)
-        links, numbers = self._readings.among_known()
-        self._rules = AffixRules(links, directions)
-        self._numbers = {
-            rule: at for at, rule in enumerate(compress(numbers, self._rules.is_trusted))
-        }
+    def __init__(
+        self, words: pa.Array, readings: Readings, directions: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
+        """`directions` gives the centred ones at some rows."""
+        self._words, self._readings, self._directions = words, readings, directions
+        self._moves: dict[Rule, Move | None] = {}
+        self._has_all = False
+
+    def _learn(self, rules: Sequence[Rule]) -> None:
+        if self._has_all or not rules:
+            return
+        if len(self._moves) + len(rules) > _SCANNED_RULES:
+            (links, numbers), self._has_all = self._readings.among_known(), True
+            rules = list(numbers)
+        else:
+            pairs = [self._readings.by_rule(rule, self._words) for rule in rules]
+            links = np.hstack([np.insert(own, 2, n, axis=0) for n, own in enumerate(pairs)])
+        rows, places = np.unique(links[:2], return_inverse=True)
+        judged = AffixRules(np.vstack([places.reshape(2, -1), links[2]]), self._directions(rows))
+        self._moves |= dict.fromkeys(rules) | dict(zip(rules, judged.moves(), strict=False))
 
     def from_stems(self, strings: Sequence[str]) -> np.ndarray:
-        """Where any strings should lie, going by their known stems."""
-        links = self._readings.linked(strings, lambda rule: self._numbers.get(rule, -1))
-        words, stems, rules = links[:, links[2] >= 0]
-        return self._rules.expected(words, stems, rules, np.ones(1), len(strings))
+        """Where any strings should lie, by their known stems. Little trust gives a short one."""
+        numbers: dict[Rule, int] = defaultdict(count().__next__)
+        words, stems, rules = self._readings.linked(strings, numbers.__getitem__)
+        self._learn([rule for rule in numbers if rule not in self._moves])
+        places, known = self._directions(stems), list(map(self._moves.get, numbers))
+        trust = np.zeros(len(words))
+        for link, move in enumerate(map(known.__getitem__, rules)):
+            if move:
+                trust[link], places[link] = move[0], places[link] + move[1]
+        shares = trust / np.bincount(words, trust, len(strings)).clip(1)[words]
+        return _summing(words, np.arange(len(words)), shares, len(strings), len(words)) @ places

@@ -1,11 +1,11 @@
 """Words as bags of hashed character n-grams, as in fastText (Bojanowski et al. 2017)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 # A stored `spelling` column belongs to these n-grams and weights, and a model records their
 # version. To change either, raise it, and keep the old way for the models that ask.
@@ -17,7 +17,8 @@ COMMON = 200  # an n-gram in more words than this counts for less
 _MARK = "\x02"
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _MOST_BITS = 24  # memory against collisions
-_BLOCK_LETTERS = 2**18  # temporary memory against the number of calls
+_BLOCK_LETTERS = 2**16  # whose temporary arrays stay in the cache
+_SCANS = 30  # about as slow together as building an index
 
 Bags = tuple[np.ndarray, np.ndarray]  # some words' n-grams, and where each word's start
 
@@ -27,9 +28,9 @@ def hash_bits(words: int) -> int:
 
 
 def _hashed(words: Sequence[str], bits: int) -> Bags:
-    text = "".join(f"{_MARK}{word}{_MARK}" for word in words).encode("utf-32-le", "replace")
+    text = (_MARK + (2 * _MARK).join(words) + _MARK).encode("utf-32-le", "replace")
     letters = np.frombuffer(text, "<u4")
-    sizes = np.array([len(word) + 2 for word in words], np.int64)
+    sizes = np.fromiter(map(len, words), np.int64, len(words)) + 2
     owner = np.repeat(np.arange(len(words), dtype=np.int32), sizes)
     left = sizes.cumsum()[owner] - np.arange(len(owner))  # letters from here to the word's end
     is_first = left == sizes[owner]
@@ -50,6 +51,14 @@ def _in_blocks(words: Sequence[str], bits: int) -> list[Bags]:
     return [_hashed(words[first:end], bits) for first, end in pairwise([*cuts, len(words)])]
 
 
+def _rarity(holders: np.ndarray) -> np.ndarray:
+    return (1 + holders.astype(np.float32) / COMMON) ** -0.5
+
+
+def _shares(starts: np.ndarray) -> np.ndarray:
+    return np.diff(starts).clip(1).astype(np.float32) ** -0.5
+
+
 class Ngrams:
     """A vocabulary's n-grams. They are hashed, so that their number is bounded."""
 
@@ -67,14 +76,10 @@ class Ngrams:
             grams[:] = columns[grams]
             np.add.at(self._holders, grams, np.int32(1))
 
-    def _weighted(
-        self, columns: np.ndarray, starts: np.ndarray, kept: np.ndarray | int = 1
-    ) -> csr_array:
+    def _weighted(self, columns: np.ndarray, starts: np.ndarray) -> csr_array:
         """A row a word, of length up to 1."""
-        sizes = np.diff(starts)
-        weights = (1 + self._holders[columns].astype(np.float32) / COMMON) ** -0.5
-        weights *= kept * np.repeat(sizes.clip(1).astype(np.float32) ** -0.5, sizes)
-        return csr_array((weights, columns, starts), (len(sizes), len(self._seen)))
+        weights = _rarity(self._holders[columns]) * _shares(starts).repeat(np.diff(starts))
+        return csr_array((weights, columns, starts), (len(starts) - 1, len(self._seen)))
 
     def shared(self) -> tuple[csr_array, np.ndarray, np.ndarray]:
         """The n-grams that occur more than once; each word's squared length in those, and in all.
@@ -101,16 +106,48 @@ class Ngrams:
         parts = data[: indptr[-1]], indices[: indptr[-1]], indptr
         return csr_array(parts, (len(indptr) - 1, max(count, 1))), in_shared, in_all
 
+
+class Likeness:
+    """How much spelling any strings share with each word of a vocabulary.
+
+    An index takes as long to build as many scans of all the words' n-grams, so it waits for those.
+    """
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._bits, self._size, self._scans = hash_bits(len(words)), len(words), 0
+        self._blocks = _in_blocks(words, self._bits)
+
+    def _holding(self, wanted: np.ndarray | None) -> tuple[np.ndarray, csr_array]:
+        """Of all n-grams or the `wanted` ones: those in any word, and a matrix [those, words]."""
+        is_wanted, first, found = np.full(2**self._bits, wanted is None), 0, []
+        is_wanted[wanted] = True
+        for grams, starts in self._blocks:
+            at = np.flatnonzero(is_wanted.take(grams))
+            owners = (starts.searchsorted(at, "right") - 1).astype(np.int32)
+            found.append((grams[at], first + owners, _shares(starts)[owners]))
+            first += len(starts) - 1
+        grams, owners, shares = map(np.concatenate, zip(*found, strict=True))
+        seen, rows, holders = np.unique(grams, return_inverse=True, return_counts=True)
+        # A query's n-gram is weighted as a word's is.
+        shares *= _rarity(holders)[rows] ** 2
+        return seen, csr_array((shares, (rows.astype(np.int32), owners)), (len(seen), self._size))
+
     @cached_property
-    def _by_ngram(self) -> csr_array:
-        return vstack([self._weighted(*bags) for bags in self._blocks], "csr").T.tocsr()
+    def _index(self) -> tuple[np.ndarray, csr_array]:
+        found = self._holding(None)
+        self._blocks = []
+        return found
 
-    def likeness(self, words: Sequence[str]) -> csr_array:
-        """[words, vocabulary]: how much spelling any strings share with each known word."""
-
-        def rows() -> Iterator[csr_array]:
-            for grams, starts in _in_blocks(words, self._bits):
-                columns = np.searchsorted(self._seen, grams).clip(max=len(self._seen) - 1)
-                yield self._weighted(columns, starts, self._seen[columns] == grams)
-
-        return vstack(list(rows()), "csr") @ self._by_ngram
+    def of(self, words: Sequence[str]) -> csr_array:
+        """[words, vocabulary]."""
+        (grams, starts), self._scans = (
+            _hashed(words, self._bits),
+            self._scans + 1 + len(words) // 32,
+        )
+        seen, holding = self._holding(grams) if self._scans <= _SCANS else self._index
+        owners, is_seen = (
+            np.arange(len(words)).repeat(np.diff(starts)),
+            seen.searchsorted(grams) < seen.searchsorted(grams, "right"),
+        )
+        places = owners[is_seen], seen.searchsorted(grams[is_seen])
+        return csr_array((_shares(starts)[places[0]], places), (len(words), len(seen))) @ holding

@@ -7,7 +7,8 @@ times Aᵀ x. So a model needs to store only x. Unlike fastText's, the fit comes
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import matmul
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,8 @@ def strength_of(words: Sequence[str], centred: np.ndarray) -> float:
     pairs = np.square(shared.sum(0), dtype=float).sum() - squares.sum(dtype=float)
     if pairs < 1:
         return 0
-    by_axis = (np.square(shared.T @ axis).sum(dtype=float) for axis in centred.T)
+    blocks = np.array_split(centred, 1 + centred.shape[1] // 16, axis=1)
+    by_axis = (np.square(shared.T @ block).sum(dtype=float) for block in blocks)
     agreement = sum(by_axis) - np.vecdot(centred, centred) @ squares.astype(float)
     excess = agreement / pairs - 2 / np.sqrt(pairs * centred.shape[1])
     return min(float(excess) / TELLING_COSINE, 1) if excess > IDLE_COSINE else 0
@@ -64,12 +66,14 @@ class System(NamedTuple):
     diagonal: np.ndarray
     rest: np.ndarray  # of the diagonal, beside what `shared` gives
 
-    def solve(self, targets: np.ndarray) -> np.ndarray:
+    def solve(
+        self, targets: np.ndarray, multiply: Callable[..., np.ndarray] = matmul
+    ) -> np.ndarray:
         """By conjugate gradients, with the Jacobi preconditioner."""
 
         def times(flat: np.ndarray) -> np.ndarray:
             block = flat.reshape(targets.shape)
-            product = self.shared @ (self.shared.T @ block)
+            product = multiply(self.shared, multiply(self.shared.T, block))
             product += self.rest * block
             return product
 

@@ -18,15 +18,16 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from wordgauss.formats.storage import Location
+from wordgauss.training.kernels.cpu.shape import Shape
 from wordgauss.training.kernels.layout import Layout
 from wordgauss.training.kernels.terms import fused_form
 
 _ENTRY = "wordgauss_loop"
 _SIGNATURE = ctypes.CFUNCTYPE(
-    ctypes.c_double, *[ctypes.c_void_p] * 4, ctypes.c_ssize_t, *[ctypes.c_float] * 6
+    ctypes.c_double, *[ctypes.c_void_p] * 4, *[ctypes.c_ssize_t] * 2, *[ctypes.c_float] * 6
 )
 _DIGEST_BYTES = 32
-_ONE_AT_A_TIME = threading.Lock()
+ONE_AT_A_TIME = threading.Lock()
 
 
 def _cpu() -> tuple[str, str]:
@@ -34,6 +35,11 @@ def _cpu() -> tuple[str, str]:
         return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     except RuntimeError:  # some systems do not list their features
         return llvm.get_host_cpu_name(), ""
+
+
+def converts_halves() -> bool:
+    """Whether this CPU has instructions for 16-bit floats: any 64-bit ARM, and x86 since 2013."""
+    return llvm.get_process_triple().startswith(("aarch64", "arm64")) or "+f16c" in _cpu()[1]
 
 
 def target_machine() -> Any:
@@ -47,7 +53,12 @@ def _key(layout: Layout, energy: str, negatives: int) -> str:
     """All that decides the machine code."""
     here, (term, *linking) = Path(__file__).parent, fused_form(energy)
     sources = [
-        file.read_bytes() for file in (*sorted(here.glob("*.py")), here.parent / "layout.py")
+        file.read_bytes()
+        for file in (
+            *sorted(here.glob("*.py")),
+            here.parent / "layout.py",
+            here.parent / "packing.py",
+        )
     ]
     formula = term.__code__.co_code, term.__code__.co_consts, term.__code__.co_names, linking
     tools = version("numba"), version("llvmlite"), llvm.get_process_triple(), _cpu()
@@ -67,7 +78,7 @@ def _folders() -> Iterator[Path]:
 def loop_module(layout: Layout, energy: str, negatives: int) -> Any:
     from wordgauss.training.kernels.cpu.fused_loop import compiled_loop
 
-    loop = compiled_loop(layout, energy, negatives)
+    loop = compiled_loop(Shape(layout, energy, negatives))
     module = llvm.parse_assembly(loop.inspect_llvm())
     module.get_function(loop.native_name).name = _ENTRY
     # Numba's helpers serve only to report exceptions, of which the loop has none. One name that
@@ -111,5 +122,5 @@ def _loaded(layout: Layout, energy: str, negatives: int) -> Any:
 
 def loop_for(layout: Layout, energy: str, negatives: int) -> Any:
     """The loop as a C function. Calling it releases Python's lock."""
-    with _ONE_AT_A_TIME:
+    with ONE_AT_A_TIME:
         return _loaded(layout, energy, negatives)

@@ -14,12 +14,14 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from wordgauss.training.kernels.layout import CACHE_LINE, LANES
+from wordgauss.training.kernels.layout import CACHE_LINE, LANES, round_up
 
 _FLAGS = ("reassoc", "contract", "nsz")  # NaN and infinity keep their meaning, so they get noticed
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
+_LINE_OF_INTS = ir.VectorType(_INT, CACHE_LINE)
 
+Pointer = Any
 inlined = njit(
     fastmath=set(_FLAGS),
     error_model="numpy",
@@ -68,9 +70,8 @@ def _operation(result: types.Type | None, emit: Callable[..., ir.Value], arity: 
 
 def _picked(builder: Any, vector: ir.Value, lanes: Sequence[int]) -> ir.Value:
     """Lanes past the vector's end are zero."""
-    return builder.shuffle_vector(
-        vector, vector.type(None), ir.VectorType(_INT, len(lanes))(list(lanes))
-    )
+    picks = [min(lane, 2 * vector.type.count - 1) for lane in lanes]
+    return builder.shuffle_vector(vector, vector.type(None), ir.VectorType(_INT, len(lanes))(picks))
 
 
 def _define_operator(symbols: tuple[Any, ...], instruction: str) -> None:
@@ -175,6 +176,69 @@ def _access(shape: VectorType, count: int) -> tuple[Any, Any]:
 load, store = _access(Vector, LANES)
 load_line, store_line = _access(Line, CACHE_LINE)
 load_half_line, store_half_line = _access(Line, LANES)
+
+
+def half_access(count: int) -> tuple[Any, Any]:
+    """A load of `count` 16-bit floats into a line, and a store that rounds stochastically.
+
+    Their offset counts floats of 32 bits. The store adds `dither` to the 13 bits that it drops.
+    """
+    halves, floats = ir.VectorType(ir.HalfType(), count), ir.VectorType(_FLOAT, count)
+
+    def read(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), halves.as_pointer()
+        )
+        return _picked(
+            builder, builder.fpext(builder.load(address, align=4), floats), range(CACHE_LINE)
+        )
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), halves.as_pointer()
+        )
+        bits = builder.add(*(builder.bitcast(line, _LINE_OF_INTS) for line in arguments[2:]))
+        kept = builder.bitcast(
+            builder.and_(bits, _LINE_OF_INTS([-(2**13)] * CACHE_LINE)), Line.floats
+        )
+        builder.store(
+            builder.fptrunc(_picked(builder, kept, range(count)), halves), address, align=4
+        )
+
+    return (
+        intrinsic(lambda typing, base, offset: (Line(base, offset), read)),
+        intrinsic(lambda typing, base, at, line, dither: (types.void(base, at, Line, Line), write)),
+    )
+
+
+@intrinsic
+def dither_from(typing: Any, seed: Any) -> Any:
+    """13 random bits in each lane, by multiplicative hashing."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        first = builder.insert_element(_LINE_OF_INTS(ir.Undefined), arguments[0], _INT(0))
+        odd = [(0x9E3779B1 * (2 * lane + 1)) % 2**32 - 2**31 for lane in range(CACHE_LINE)]
+        mixed = builder.mul(_picked(builder, first, [0] * CACHE_LINE), _LINE_OF_INTS(odd))
+        return builder.bitcast(builder.lshr(mixed, _LINE_OF_INTS([19] * CACHE_LINE)), Line.floats)
+
+    return Line(types.int32), generate
+
+
+@intrinsic
+def multiply_add(typing: Any, number: Any, line: Any, addend: Any) -> Any:
+    """number * line + addend, which LLVM may not regroup into more instructions."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
+        first = builder.insert_element(Line.floats(ir.Undefined), arguments[0], _INT(0))
+        kind = ir.FunctionType(Line.floats, [Line.floats] * 3)
+        fused = cgutils.get_or_insert_function(
+            builder.module, kind, f"llvm.fmuladd.v{CACHE_LINE}f32"
+        )
+        return builder.call(fused, [_picked(builder, first, [0] * CACHE_LINE), *arguments[1:]])
+
+    return Line(types.float32, Line, Line), generate
+
+
 zero_line = intrinsic(lambda typing: (Line(), lambda *unused: Line.floats(None)))
 
 
@@ -195,11 +259,15 @@ def matches(typing: Any, ids: Any, count: Any, wanted: Any) -> Any:
     """A bit for each of the first `count` int32s, at most 64, that equals `wanted`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> ir.Value:
-        kind, bits = ir.VectorType(_INT, count.literal_value), ir.IntType(count.literal_value)
-        values = builder.load(builder.bitcast(arguments[0], kind.as_pointer()), align=4)
-        first = builder.insert_element(kind(ir.Undefined), arguments[2], _INT(0))
-        equal = builder.icmp_signed("==", values, builder.shuffle_vector(first, first, kind(None)))
-        return builder.zext(builder.bitcast(equal, bits), ir.IntType(64))
+        size, lanes = count.literal_value, round_up(count.literal_value, LANES)
+        address = builder.bitcast(arguments[0], ir.VectorType(_INT, size).as_pointer())
+        # Only whole registers become bits in one instruction, so the last id fills the rest.
+        filled = [min(lane, size - 1) for lane in range(lanes)]
+        values = _picked(builder, builder.load(address, align=4), filled)
+        first = builder.insert_element(values.type(ir.Undefined), arguments[2], _INT(0))
+        equal = builder.icmp_signed("==", values, _picked(builder, first, [0] * lanes))
+        bits = builder.zext(builder.bitcast(equal, ir.IntType(lanes)), ir.IntType(64))
+        return builder.and_(bits, ir.IntType(64)(2**size - 1))
 
     return types.int64(ids, count, types.int32), generate
 

@@ -17,11 +17,14 @@ from wordgauss.training.kernels.terms import fused_form
 CHUNK_RECORDS = 2**18  # a launch; more spare the host's overhead, and take more pinned memory
 MAX_BLOCK_FLOATS = 2**15  # half of a multiprocessor's registers
 _BLOCK_FLOATS_PER_WARP = 1024  # 32 a thread; more would spill registers, and fewer add warps
+# Wider rows are taken a tile at a time, with more warps. Set by the compiler's registers.
+_MOST_UNTILED, _TILE = 128, 32
 _STAGES = 3  # chunks in the ring: one being filled, one crossing and one training
 
 
 def constants_for(objective: Objective, negatives: int) -> dict[str, Any]:
     layout, ceiling = objective.layout, triton.next_power_of_2
+    tile = ceiling(layout.dim) if layout.dim <= _MOST_UNTILED else _TILE
     return {
         "TERM": compiled_term(objective.energy),
         "OWN": fused_form(objective.energy).own,
@@ -31,7 +34,8 @@ def constants_for(objective: Objective, negatives: int) -> dict[str, Any]:
         "NEGATIVES": negatives,
         "SLOTS": ceiling(1 + CONTEXTS + negatives),
         "DIM": layout.dim,
-        "DIMS": ceiling(layout.dim),
+        "TILE": tile,
+        "TILES": triton.cdiv(layout.dim, tile),
         "K": layout.components,
         "KS": ceiling(layout.components),
         "WIDTH": layout.width,
@@ -46,14 +50,29 @@ def constants_for(objective: Objective, negatives: int) -> dict[str, Any]:
 
 
 def _block_floats(constants: dict[str, Any]) -> int:
-    return constants["SLOTS"] * constants["DIMS"] * (1 + constants["DIAGONAL"])
+    return constants["SLOTS"] * constants["TILE"] * (1 + constants["DIAGONAL"])
 
 
 def warps_for(constants: dict[str, Any]) -> int:
     """A record's block must fit the registers of one multiprocessor, or nearly."""
     if _block_floats(constants) > MAX_BLOCK_FLOATS:
-        raise WordgaussError("a record is too large for it; lower --dim or --negatives")
-    return min(max(_block_floats(constants) // _BLOCK_FLOATS_PER_WARP, 1), 16)
+        raise WordgaussError("a record is too large for it; lower --negatives")
+    per_warp = _BLOCK_FLOATS_PER_WARP // (2 if constants["TILES"] > 1 else 1)
+    return min(max(_block_floats(constants) // per_warp, 1), 16)
+
+
+def options_for(constants: dict[str, Any]) -> dict[str, Any]:
+    """For Triton's compiler. Left alone, it takes more registers than one sphere's tiles need."""
+    is_lean = constants["TILES"] > 1 and constants["K"] == 1 and not constants["DIAGONAL"]
+    return {"num_warps": warps_for(constants)} | ({"maxnreg": 128} if is_lean else {})
+
+
+def _scratch_floats(constants: dict[str, Any]) -> int:
+    """For one program: each slot's and component's slopes, unless they stay in registers."""
+    tiles, components = constants["TILES"], constants["K"]
+    variances = tiles if constants["DIAGONAL"] else 1
+    each = (tiles + variances) * constants["TILE"] if tiles * components > 1 else 0
+    return constants["SLOTS"] * components * each
 
 
 class _Uploader:
@@ -97,10 +116,8 @@ class TritonKernel:
     ) -> None:
         self._objective, self._constants = objective, constants_for(objective, negatives)
         self._words, self._done = words, 0
-        self._programs, self._warps = records_in_flight(words), warps_for(self._constants)
-        block = self._constants["SLOTS"] * self._constants["DIMS"]
-        components = objective.layout.components
-        scratch = self._programs * block * 2 * components if components > 1 else 1
+        self._programs, self._options = records_in_flight(words), options_for(self._constants)
+        scratch = max(self._programs * _scratch_floats(self._constants), 1)
         self._scratch = torch.empty(scratch, device=device)
         self._losses = torch.zeros(self._programs, dtype=torch.float64, device=device)
         self._upload: Any = lambda records: map(torch.from_numpy, records)  # under the interpreter
@@ -124,12 +141,12 @@ class TritonKernel:
         train_records[(programs,)](
             *(table, heads, negatives, self._losses, self._scratch, count, *numbers),
             **self._constants,
-            num_warps=self._warps,
+            **self._options,
         )
 
     def __call__(self, table: torch.Tensor, batches: Iterable[Records], rate: float) -> Array:
         self._losses.zero_()
         for chunk in chunks_of(batches, CHUNK_RECORDS):
-            heads, negatives = self._upload(chunk)
+            heads, negatives = chunk if torch.is_tensor(chunk.heads) else self._upload(chunk)
             self.launch(table, heads, negatives, len(chunk.heads), rate)
         return self._losses.sum()

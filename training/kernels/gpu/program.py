@@ -1,6 +1,7 @@
 """The fused GPU step: one program does one record's energy, loss, gradient and update.
 
 A record is a [slots, dimensions] block: the word in slot 0, then its contexts, then its negatives.
+A wide one is taken a tile of dimensions at a time, so that several fit a multiprocessor.
 As in the CPU loop, each component of a slot, the target, meets every source: the word's components
 and, for an energy with an `own` part, the slot's. Numbers about those pairs are a
 [slots, sources, targets] block. Programs run as in Hogwild, but their updates are atomic, so
@@ -29,56 +30,93 @@ def compiled_term(energy: str) -> Any:
 
 
 @triton.jit
-def _component(
-    at: Block,
-    used: Block,
-    DIM: tl.constexpr,
-    DIMS: tl.constexpr,
-    VARIANCE: tl.constexpr,
-    DIAGONAL: tl.constexpr,
-) -> Block:
-    """The means [slots, DIMS] and variances [slots, DIMS or 1] at the pointers `at` [slots, 1]."""
-    dims = tl.arange(0, DIMS)[None, :]
-    # Past the multiprocessor's own cache, which would not show other programs' updates.
-    means = tl.load(at + dims, used & (dims < DIM), 0.0, cache_modifier=".cg")
-    if DIAGONAL:
-        variances = tl.load(at + VARIANCE + dims, used & (dims < DIM), 1.0, cache_modifier=".cg")
-    else:
-        variances = tl.load(at + VARIANCE, used, 1.0, cache_modifier=".cg")
-    return means, variances
+def _read(at: Block, wanted: Block, otherwise: Block) -> Block:
+    """Past the multiprocessor's own cache, which would not show other programs' updates."""
+    return tl.load(at, wanted, otherwise, cache_modifier=".cg")
 
 
 @triton.jit
-def _pair(
-    source: Block, target: Block, used: Block, TERM: tl.constexpr, DIM: tl.constexpr,
-    DIMS: tl.constexpr, VARIANCE: tl.constexpr, DIAGONAL: tl.constexpr,
-) -> Block:  # fmt: skip
-    """A pair's energy [slots, 1], and its slopes by the source's mean and both log variances."""
-    source_means, source_variances = _component(source, used, DIM, DIMS, VARIANCE, DIAGONAL)
-    target_means, target_variances = _component(target, used, DIM, DIMS, VARIANCE, DIAGONAL)
-    gap = source_means - target_means
+def _variances(
+    at: Block, used: Block, dims: Block, DIM: tl.constexpr, DIAGONAL: tl.constexpr
+) -> Block:
+    """[slots, TILE or 1], from the pointers `at` [slots, 1]."""
     if DIAGONAL:
-        real = (tl.arange(0, DIMS)[None, :] < DIM).to(tl.float32)
-        rest, ratio, by_square, by_source, by_target = TERM(
-            gap * gap, source_variances, target_variances, 1.0
-        )
-        energy = tl.sum(real * (rest + 0.5 * tl.log(ratio)), 1, keep_dims=True)
+        return _read(at + dims, used & (dims < DIM), 1.0)
+    return _read(at, used, 1.0)
+
+
+@triton.jit
+def _gap(source: Block, target: Block, used: Block, dims: Block, DIM: tl.constexpr) -> Block:
+    real = used & (dims < DIM)
+    return _read(source + dims, real, 0.0) - _read(target + dims, real, 0.0)
+
+
+@triton.jit
+def _energy(
+    source: Block, target: Block, used: Block, TERM: tl.constexpr, DIM: tl.constexpr,
+    TILE: tl.constexpr, TILES: tl.constexpr, VARIANCE: tl.constexpr, DIAGONAL: tl.constexpr,
+) -> Block:  # fmt: skip
+    """A pair's energy [slots, 1]; and, between spheres, the squared distance of their means."""
+    summed = tl.zeros([used.shape[0], TILE], tl.float32)
+    for tile in range(TILES):
+        dims = tile * TILE + tl.arange(0, TILE)[None, :]
+        gap = _gap(source, target, used, dims, DIM)
+        if DIAGONAL:
+            rest, ratio, _, _, _ = TERM(
+                gap * gap,
+                _variances(source + VARIANCE, used, dims, DIM, True),
+                _variances(target + VARIANCE, used, dims, DIM, True),
+                1.0,
+            )
+            summed += tl.where(dims < DIM, rest + 0.5 * tl.log(ratio), 0.0)
+        else:
+            summed += gap * gap
+    square = tl.sum(summed, 1, keep_dims=True)
+    energy = square
+    if not DIAGONAL:
+        variances = _read(source + VARIANCE, used, 1.0), _read(target + VARIANCE, used, 1.0)
+        terms = TERM(square, variances[0], variances[1], 1.0 * DIM)
+        energy = terms[0] + 0.5 * DIM * tl.log(terms[1])
+    return energy, square
+
+
+@triton.jit
+def _slopes(
+    source: Block, target: Block, used: Block, dims: Block, square: Block, TERM: tl.constexpr,
+    DIM: tl.constexpr, VARIANCE: tl.constexpr, DIAGONAL: tl.constexpr,
+) -> Block:  # fmt: skip
+    """Of a pair's energy on one tile: by the source's mean, and by both log variances."""
+    gap = _gap(source, target, used, dims, DIM)
+    of_source = _variances(source + VARIANCE, used, dims, DIM, DIAGONAL)
+    of_target = _variances(target + VARIANCE, used, dims, DIM, DIAGONAL)
+    if DIAGONAL:
+        _, _, by_square, by_source, by_target = TERM(gap * gap, of_source, of_target, 1.0)
+        real = (dims < DIM).to(tl.float32)
         by_source, by_target = by_source * real, by_target * real
     else:
-        square = tl.sum(gap * gap, 1, keep_dims=True)
-        rest, ratio, by_square, by_source, by_target = TERM(
-            square, source_variances, target_variances, 1.0 * DIM
-        )
-        energy = rest + 0.5 * DIM * tl.log(ratio)
-    return energy, 2.0 * by_square * gap, by_source * source_variances, by_target * target_variances
+        _, _, by_square, by_source, by_target = TERM(square, of_source, of_target, 1.0 * DIM)
+    return 2.0 * by_square * gap, by_source * of_source, by_target * of_target
 
 
 @triton.jit
-def _step_size(squares_at: Block, slope: Block, count: Block, moves: Block, rate: Block) -> Block:
+def _squares(slope: Block) -> Block:
+    return tl.sum(slope * slope, 1, keep_dims=True)
+
+
+@triton.jit
+def _step_size(squares_at: Block, squares: Block, moves: Block, rate: Block) -> Block:
     """Adagrad. The atomic returns the sum as it stands, so simultaneous steps shrink in turn."""
-    squares = tl.sum(slope * slope, 1, keep_dims=True) / count
     before = tl.atomic_add(squares_at, squares, moves, sem="relaxed")
     return rate * tl.rsqrt(tl.where(moves, before, 1.0) + squares)
+
+
+@triton.jit
+def _widen(at: Block, wanted: Block, growth: Block, low: Block, high: Block) -> None:
+    variances = _read(at, wanted, 1.0)
+    change = tl.clamp(variances * (1.0 + growth), low, high) - variances
+    after = tl.atomic_add(at, change, wanted, sem="relaxed") + change
+    # Steps that are each within the bounds can pass them together.
+    tl.store(at, tl.clamp(after, low, high), wanted & ((after < low) | (after > high)))
 
 
 @triton.jit
@@ -102,14 +140,20 @@ def train_records(
     margin: Block, rate: Block, variance_rate: Block, weight_rate: Block, low: Block, high: Block,
     TERM: tl.constexpr, OWN: tl.constexpr, IS_LINEAR: tl.constexpr,
     DIAGONAL: tl.constexpr, HEADS: tl.constexpr,
-    NEGATIVES: tl.constexpr, SLOTS: tl.constexpr, DIM: tl.constexpr, DIMS: tl.constexpr,
-    K: tl.constexpr, KS: tl.constexpr, WIDTH: tl.constexpr, TABLES: tl.constexpr,
+    NEGATIVES: tl.constexpr, SLOTS: tl.constexpr, DIM: tl.constexpr, TILE: tl.constexpr,
+    TILES: tl.constexpr, K: tl.constexpr, KS: tl.constexpr, WIDTH: tl.constexpr,
+    TABLES: tl.constexpr,
     VARIANCE: tl.constexpr, LOGIT: tl.constexpr, MEAN_SQUARES: tl.constexpr,
     VARIANCE_SQUARES: tl.constexpr, LOGIT_SQUARES: tl.constexpr, FRESH_SQUARES: tl.constexpr,
 ) -> None:  # fmt: skip
-    """SLOTS, DIMS and KS are the slots, DIM and K rounded up to powers of two."""
+    """SLOTS and KS are the slots and K rounded up to powers of two. TILES of TILE cover DIM."""
     SOURCES: tl.constexpr = 2 * K if OWN != 0 else K
-    slot, dims = tl.arange(0, SLOTS)[:, None], tl.arange(0, DIMS)[None, :]
+    # Slopes wait in scratch space until all are known, unless there is only one block of them.
+    WAITS: tl.constexpr = K * TILES > 1
+    SPAN: tl.constexpr = TILES * TILE
+    VARIANCE_TILES: tl.constexpr = TILES if DIAGONAL else 1
+    SLOPES: tl.constexpr = SPAN + VARIANCE_TILES * TILE
+    slot, dims = tl.arange(0, SLOTS)[:, None], tl.arange(0, TILE)[None, :]
     across, component = tl.arange(0, SLOTS)[None, :], tl.arange(0, KS)[None, :]
     pair = tl.arange(0, 2 * KS * KS if OWN != 0 else KS * KS)[None, :]
     pair_source, pair_target = pair // K, pair % K
@@ -133,18 +177,20 @@ def train_records(
         word = table + word_row + tl.zeros([SLOTS, 1], tl.int64)
 
         if K > 1:
-            logits = tl.load(
-                rows + component * WIDTH + LOGIT, used & (component < K), 0.0, cache_modifier=".cg"
-            )
+            logits = _read(rows + component * WIDTH + LOGIT, used & (component < K), 0.0)
             logits = tl.where(component < K, logits, -1e30)
             logits -= tl.max(logits, 1, keep_dims=True)
             log_weights = logits - tl.log(tl.sum(tl.exp(logits), 1, keep_dims=True))
             word_log_weights = tl.sum(tl.where(is_word, log_weights, 0.0), 0, keep_dims=True)
         terms = tl.full([SLOTS, pair.shape[1]], -1e30, tl.float32)
+        distances = tl.zeros([SLOTS, pair.shape[1]], tl.float32)
         for s in range(SOURCES):
             for b in range(K):
                 source = tl.where(s < K, word, rows) + s % K * WIDTH
-                term = _pair(source, rows + b * WIDTH, used, TERM, DIM, DIMS, VARIANCE, DIAGONAL)[0]
+                term, square = _energy(
+                    source, rows + b * WIDTH, used, TERM, DIM, TILE, TILES, VARIANCE, DIAGONAL
+                )
+                distances = tl.where(pair == s * K + b, square, distances)
                 if K > 1:
                     term += _column(
                         tl.where(s < K, word_log_weights, log_weights), component, s % K
@@ -170,65 +216,83 @@ def train_records(
         forces = pulls * shares
         moves = (pulls != 0) | is_word
 
-        # A mixture's slopes wait in scratch space until all are known: updates would alter them.
-        own = scratch + (tl.program_id(0) * SLOTS + slot) * (2 * K * DIMS)
+        own = scratch + (tl.program_id(0).to(tl.int64) * SLOTS + slot) * (K * SLOPES)
+        mean_squares = tl.zeros([SLOTS, KS], tl.float32)
+        variance_squares = tl.zeros([SLOTS, KS], tl.float32)
+        mean_slope = tl.zeros([SLOTS, TILE], tl.float32)
+        variance_slope = tl.zeros([SLOTS, variance_columns.shape[1]], tl.float32)
         for b in tl.static_range(K):
-            mean_slope = tl.zeros([SLOTS, DIMS], tl.float32)
-            variance_slope = tl.zeros([SLOTS, variance_columns.shape[1]], tl.float32)
-            for s in range(SOURCES):
-                source = tl.where(s < K, word, rows) + s % K * WIDTH
-                _, by_mean, by_source, by_target = _pair(
-                    source, rows + b * WIDTH, used, TERM, DIM, DIMS, VARIANCE, DIAGONAL
+            for tile in range(TILES):
+                here = tile * TILE + dims
+                mean_slope, variance_slope = (
+                    tl.zeros_like(mean_slope),
+                    tl.zeros_like(variance_slope),
                 )
-                force = _column(forces, pair, s * K + b)
-                mean_slope -= force * by_mean
-                variance_slope += force * by_target
-                if s < K:  # the word's component b, as the source for every slot's component s
-                    if K > 1:
-                        _, by_mean, by_source, by_target = _pair(
-                            word + b * WIDTH,
-                            rows + s * WIDTH,
-                            used,
-                            TERM,
-                            DIM,
-                            DIMS,
-                            VARIANCE,
-                            DIAGONAL,
-                        )
-                        force = _column(forces, pair, b * K + s)
-                    mean_slope += tl.where(is_word, tl.sum(force * by_mean, 0, keep_dims=True), 0.0)
-                    variance_slope += tl.where(
-                        is_word, tl.sum(force * by_source, 0, keep_dims=True), 0.0
+                for s in range(SOURCES):
+                    source, target = tl.where(s < K, word, rows) + s % K * WIDTH, rows + b * WIDTH
+                    square, force = (
+                        _column(distances, pair, s * K + b),
+                        _column(forces, pair, s * K + b),
                     )
-            if K > 1:
-                tl.store(own + 2 * b * DIMS + dims, mean_slope)
-                tl.store(own + (2 * b + 1) * DIMS + variance_columns, variance_slope)
+                    by_mean, by_source, by_target = _slopes(
+                        source, target, used, here, square, TERM, DIM, VARIANCE, DIAGONAL
+                    )
+                    mean_slope -= force * by_mean
+                    variance_slope += force * by_target
+                    if s < K:  # the word's component b, as the source for every slot's component s
+                        if K > 1:
+                            source, target = word + b * WIDTH, rows + s * WIDTH
+                            square, force = (
+                                _column(distances, pair, b * K + s),
+                                _column(forces, pair, b * K + s),
+                            )
+                            by_mean, by_source, by_target = _slopes(
+                                source, target, used, here, square, TERM, DIM, VARIANCE, DIAGONAL
+                            )
+                        mean_slope += tl.where(
+                            is_word, tl.sum(force * by_mean, 0, keep_dims=True), 0.0
+                        )
+                        variance_slope += tl.where(
+                            is_word, tl.sum(force * by_source, 0, keep_dims=True), 0.0
+                        )
+                is_new = (
+                    tile < VARIANCE_TILES
+                )  # every tile gives a sphere's variance the same slope
+                mean_squares += tl.where(component == b, _squares(mean_slope), 0.0)
+                variance_squares += tl.where(
+                    (component == b) & is_new, _squares(variance_slope), 0.0
+                )
+                if WAITS:
+                    tl.store(own + b * SLOPES + here, mean_slope)
+                    if is_new:
+                        tl.store(
+                            own + b * SLOPES + SPAN + tile * TILE + variance_columns, variance_slope
+                        )
         tl.debug_barrier()
 
         for b in tl.static_range(K):
-            at = rows + b * WIDTH
-            if K > 1:
-                mean_slope = tl.load(own + 2 * b * DIMS + dims)
-                variance_slope = tl.load(own + (2 * b + 1) * DIMS + variance_columns)
-            step = _step_size(at + MEAN_SQUARES, mean_slope, DIM, moves, rate)
-            tl.atomic_add(at + dims, step * mean_slope, moves & (dims < DIM), sem="relaxed")
-            squares = tl.sum(mean_slope * mean_slope, 1, keep_dims=True)
+            at, squares = rows + b * WIDTH, _column(mean_squares, component, b)
+            step = _step_size(at + MEAN_SQUARES, squares / DIM, moves, rate)
             tl.atomic_add(at + FRESH_SQUARES, squares, moves, sem="relaxed")
+            for tile in range(TILES):
+                here = tile * TILE + dims
+                if WAITS:
+                    mean_slope = tl.load(own + b * SLOPES + here)
+                tl.atomic_add(at + here, step * mean_slope, moves & (here < DIM), sem="relaxed")
 
-            step = _step_size(
-                at + VARIANCE_SQUARES, variance_slope, DIM if DIAGONAL else 1, moves, variance_rate
-            )
-            variances_at, widens = (
-                at + VARIANCE + variance_columns,
-                moves & (variance_columns < DIM),
-            )
-            variances = tl.load(variances_at, widens, 1.0, cache_modifier=".cg")
-            change = tl.clamp(variances * (1.0 + step * variance_slope), low, high) - variances
-            after = tl.atomic_add(variances_at, change, widens, sem="relaxed") + change
-            # Steps that are each within the bounds can pass them together.
-            tl.store(
-                variances_at, tl.clamp(after, low, high), widens & ((after < low) | (after > high))
-            )
+            squares = _column(variance_squares, component, b) / (DIM if DIAGONAL else 1)
+            step = _step_size(at + VARIANCE_SQUARES, squares, moves, variance_rate)
+            for tile in range(VARIANCE_TILES):
+                columns = tile * TILE + variance_columns
+                if WAITS:
+                    variance_slope = tl.load(own + b * SLOPES + SPAN + columns)
+                _widen(
+                    at + VARIANCE + columns,
+                    moves & (columns < DIM),
+                    step * variance_slope,
+                    low,
+                    high,
+                )
 
             if K > 1:
                 with_word = tl.where(pair_source < K, forces, 0.0)
@@ -239,7 +303,7 @@ def train_records(
                 )
                 by_all = tl.where(is_word, tl.sum(with_word), tl.sum(forces, 1, keep_dims=True))
                 by_logit = by_own - tl.exp(_column(log_weights, component, b)) * by_all
-                step = _step_size(at + LOGIT_SQUARES, by_logit, 1, moves, weight_rate)
+                step = _step_size(at + LOGIT_SQUARES, by_logit * by_logit, moves, weight_rate)
                 tl.atomic_add(at + LOGIT, step * by_logit, moves, sem="relaxed")
         tl.debug_barrier()
         record += tl.num_programs(0)

@@ -3,7 +3,9 @@
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,18 +13,32 @@ import pyarrow as pa
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import CONTEXTS, NO_WORD, Dataset, flat_ids, read_shard
 from wordgauss.training.kernels import Records
+from wordgauss.training.kernels.table import as_tensor
 from wordgauss.training.models.gaussian.shares import Ranges
 
 READ_AHEAD = 4  # shards
 
 
+class DeviceCache(NamedTuple):
+    """Where kept shards go first, so that later epochs cost the host nothing."""
+
+    device: str
+    room: int  # bytes
+
+
 def _pad(column: pa.ChunkedArray, out: np.ndarray) -> None:
-    ids, offsets = flat_ids(column)
-    if len(ids) < out.size:
-        lengths = np.diff(offsets)
-        short = np.flatnonzero(lengths < out.shape[1])
-        ids = np.insert(ids, np.repeat(offsets[short + 1], out.shape[1] - lengths[short]), NO_WORD)
-    out[:] = ids.reshape(out.shape)
+    """Nearly every list is full, so all are copied as if they were, and the others then mended."""
+    (ids, offsets), width = flat_ids(column), out.shape[1]
+    lengths, row = np.diff(offsets), f"V{4 * width}"
+    if lengths.max(initial=0) > width:
+        raise ValueError("a list is too long")
+    if len(ids) >= width:
+        rows = np.ndarray(len(ids) - width + 1, row, ids.astype(np.int32, copy=False), strides=4)
+        out.view(row)[:, 0] = rows[offsets[:-1].clip(max=len(rows) - 1)]
+    short = np.flatnonzero(lengths < width)
+    out[short] = NO_WORD
+    at, place = np.nonzero(np.arange(width) < lengths[short, None])
+    out[short[at], place] = ids[offsets[short[at]] + place]
 
 
 def decode(table: pa.Table, negatives: int) -> Records:
@@ -37,10 +53,14 @@ def decode(table: pa.Table, negatives: int) -> Records:
 
 class Feed:
     def __init__(
-        self, dataset: Dataset, seed: int, cache_bytes: int, readers: int = 1, sharing: int = 1
+        self,
+        dataset: Dataset,
+        seed: int,
+        cache_bytes: int,
+        readers: int = 1,
+        on_device: DeviceCache | None = None,
     ) -> None:
-        """Runs of `sharing` records take the same negatives, whose rows then stay in the cache."""
-        self._sharing = sharing
+        self._on_device = on_device
         self._dataset, self._seed, self._room = dataset, seed, cache_bytes
         self._shards = dataset.shards("samples")
         self._starts = np.cumsum([0, *(shard.rows for shard in self._shards)])
@@ -61,6 +81,9 @@ class Feed:
             raise WordgaussError(f"{dataset.folder / shard.path} belongs to another dataset")
         return records
 
+    def _upload(self, device: str, number: int) -> Records:
+        return Records(*(as_tensor(ids).to(device) for ids in self._read(number)))
+
     def _request(self, number: int) -> Future[Records]:
         if number not in self._kept and number not in self._passing:
             size = (
@@ -68,7 +91,11 @@ class Feed:
             )
             fits = size <= self._room
             self._room -= size * fits
-            (self._kept if fits else self._passing)[number] = self._pool.submit(self._read, number)
+            read = self._read
+            if fits and (cache := self._on_device) and size <= cache.room:
+                self._on_device = cache._replace(room=cache.room - size)
+                read = partial(self._upload, cache.device)
+            (self._kept if fits else self._passing)[number] = self._pool.submit(read, number)
         return self._kept.get(number) or self._passing[number]
 
     def _pieces(self, ranges: Ranges) -> Iterator[tuple[int, int, int]]:
@@ -99,10 +126,7 @@ class Feed:
         while start < stop:
             source = (start + shift) % len(heads)
             size = min(stop - start, len(heads) - source)
-            dealt = negatives[source : source + size : self._sharing]
-            if self._sharing > 1:
-                dealt = dealt.repeat(self._sharing, axis=0)[:size]
-            yield Records(heads[start : start + size], dealt)
+            yield Records(heads[start : start + size], negatives[source : source + size])
             start += size
 
     def close(self) -> None:

@@ -9,15 +9,16 @@ import numpy as np
 from wordgauss.energies import Array
 from wordgauss.formats.model_files import CONTEXT_EMBEDDINGS, EMBEDDINGS, embedding_table
 from wordgauss.training.kernels.choice import make_kernel
+from wordgauss.training.kernels.packing import packed, packed_density, unpacked
 from wordgauss.training.kernels.table import as_tensor, density_of, new_rows
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
-from wordgauss.training.models.gaussian.feed import Feed
+from wordgauss.training.models.gaussian.feed import DeviceCache, Feed
 from wordgauss.training.models.gaussian.merge import Merger, schedule_for
 from wordgauss.training.models.gaussian.shares import Cursor, size_of
 from wordgauss.training.models.gaussian.warm_start import WarmStart
 from wordgauss.training.plan import Plan, State, Worker
 
-SHARED_NEGATIVES = 4  # records; it spares memory traffic, and cost Wikipedia's score nothing
+GPU_CACHE_SHARE = 0.5  # of what the table leaves free; the rest is for merges. A guess
 
 
 class DistributionLearner:
@@ -35,19 +36,31 @@ class DistributionLearner:
             plan.runtime.kernel, objective, dataset.settings["negatives"], plan.words, worker
         )
         self.kernel_name = self.kernel.name
-        readers = 1 + worker.threads // 4 if worker.device.type == "cpu" else worker.threads
-        sharing = (
-            SHARED_NEGATIVES if objective.layout.is_wide and self.kernel.name == "numba" else 1
-        )
-        self._feed = Feed(dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers, sharing)
         table = new_rows(objective.layout, plan.words, settings.start, settings.seed)
         if settings.init_from:
             WarmStart(settings, dataset.vocabulary()).fill(as_tensor(table))
-        is_numpy = self.kernel.name == "numba"
-        self.table = table if is_numpy else as_tensor(table).to(str(worker.device))
+        self._is_packed = getattr(self.kernel, "is_packed", False)
+        self.table = self._for_kernel(table)
         self._merger = self._new_merger()
+        readers = 1 + worker.threads // 4 if worker.device.type == "cpu" else worker.threads
+        self._feed = Feed(
+            dataset, settings.seed, plan.runtime.cache_mb * 2**20, readers, self._gpu_cache()
+        )
         # Mixtures learn worse from merges that arrive a step late.
         self._may_overlap = worker.device.type == "cpu" and settings.components == 1
+
+    def _for_kernel(self, table: np.ndarray) -> Array:
+        if self.kernel.name != "numba":
+            return as_tensor(table).to(str(self._worker.device))
+        return packed(self.objective.layout, table) if self._is_packed else table
+
+    def _gpu_cache(self) -> DeviceCache | None:
+        if self._worker.device.type != "cuda":
+            return None
+        import torch
+
+        device = str(self._worker.device)
+        return DeviceCache(device, int(GPU_CACHE_SHARE * torch.cuda.mem_get_info(device)[0]))
 
     def _new_merger(self) -> Merger | None:
         if self._worker.peers == 1:
@@ -94,10 +107,12 @@ class DistributionLearner:
 
     def state(self) -> State:
         values = {"cursor": asdict(self._cursor), "steps_per_round": self._schedule.steps_per_round}
-        return State(values, {"table": self._on_cpu()})
+        table = unpacked(self.objective.layout, self.table) if self._is_packed else self._on_cpu()
+        return State(values, {"table": table})
 
     def restore(self, state: State) -> None:
         stored = state.arrays.pop("table")
+        stored = packed(self.objective.layout, stored) if self._is_packed else stored
         self.table[...] = stored if isinstance(self.table, np.ndarray) else as_tensor(stored)
         self._merger = None  # or three tables would be held at once
         self._merger = self._new_merger()
@@ -111,7 +126,9 @@ class DistributionLearner:
         layout, plan, table = self.objective.layout, self._plan, self._on_cpu()
         files, vocabulary = {}, plan.dataset.vocabulary()
         for role, name in enumerate([EMBEDDINGS, CONTEXT_EMBEDDINGS][: layout.tables]):
-            density = density_of(layout, table[role :: layout.tables])
+            density = (packed_density if self._is_packed else density_of)(
+                layout, table[role :: layout.tables]
+            )
             arrays = {column: np.asarray(values) for column, values in density._asdict().items()}
             files[name] = embedding_table(vocabulary, arrays, plan.metadata())
         return files

@@ -1,0 +1,117 @@
+"""Products of a sparse matrix and a dense one, which take most of finishing's time.
+
+SciPy's loop is built for the oldest CPU and any width, and waits for each row. This one is compiled
+in a few milliseconds for this CPU and one width, and prefetches. It adds in SciPy's order.
+"""
+
+import ctypes
+from functools import cache
+from string import Template
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+from scipy.sparse import csc_array, csr_array
+
+from wordgauss.training.kernels.cpu.machine_code import ONE_AT_A_TIME, target_machine
+from wordgauss.training.kernels.layout import CACHE_LINE
+
+AHEAD = 8  # entries between a prefetch and its use; not tuned
+WIDEST = 512  # beyond it, a row is a long enough run for SciPy, and slow to compile
+_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5, ctypes.c_int64, ctypes.c_int32)
+# Each line of the sparse matrix has an `own` dense row, and each entry an `other`.
+_LOOP = Template("""
+declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
+define void @product(ptr %bounds, ptr %indices, ptr %data, ptr %owns, ptr %others,
+                     i64 %lines, i32 %last) {
+start:
+  br label %line
+line:
+  %n = phi i64 [0, %start], [%n1, %done]
+  %n1 = add i64 %n, 1
+  %first.at = getelementptr i32, ptr %bounds, i64 %n
+  %end.at = getelementptr i32, ptr %bounds, i64 %n1
+  %first = load i32, ptr %first.at
+  %end = load i32, ptr %end.at
+  %own.at = getelementptr $row, ptr %owns, i64 %n
+  %own0 = $begin
+  br label %test
+test:
+  %i = phi i32 [%first, %line], [%i1, %entry]
+  %own = phi $vector [%own0, %line], [$carried, %entry]
+  %more = icmp slt i32 %i, %end
+  br i1 %more, label %entry, label %done
+entry:
+  %i1 = add i32 %i, 1
+  %far = add i32 %i, $ahead
+  %is.in = icmp ult i32 %far, %last
+  %ahead = select i1 %is.in, i32 %far, i32 %last
+  %next.at = getelementptr i32, ptr %indices, i32 %ahead
+  %next = load i32, ptr %next.at
+  $prefetches
+  %index.at = getelementptr i32, ptr %indices, i32 %i
+  %index = load i32, ptr %index.at
+  %other.at = getelementptr $row, ptr %others, i32 %index
+  %other = load $vector, ptr %other.at, align 4
+  %value.at = getelementptr float, ptr %data, i32 %i
+  %value = load float, ptr %value.at
+  %one = insertelement $vector poison, float %value, i32 0
+  %all = shufflevector $vector %one, $vector poison, <$width x i32> zeroinitializer
+  $step
+  br label %test
+done:
+  $finish
+  %is.left = icmp slt i64 %n1, %lines
+  br i1 %is.left, label %line, label %stop
+stop:
+  ret void
+}""")
+_GATHER = {
+    "begin": "freeze $vector zeroinitializer",
+    "carried": "%sum",
+    "step": "%term = fmul $vector %all, %other\n%sum = fadd $vector %own, %term",
+    "finish": "store $vector %own, ptr %own.at, align 4",
+}
+_SCATTER = {
+    "begin": "load $vector, ptr %own.at, align 4",
+    "carried": "%own",
+    "step": "%term = fmul $vector %all, %own\n%sum = fadd $vector %other, %term\n"
+    "store $vector %sum, ptr %other.at, align 4",
+    "finish": "",
+}
+
+
+@cache
+def _compiled(width: int, scatters: bool) -> Any:
+    prefetches = (
+        f"%p{k} = getelementptr $row, ptr %others, i32 %next, i32 {k}\n"
+        f"call void @llvm.prefetch.p0(ptr %p{k}, i32 0, i32 3, i32 1)"
+        for k in {*range(0, width, CACHE_LINE), width - 1}
+    )
+    parts = (_SCATTER if scatters else _GATHER) | {"prefetches": "\n".join(prefetches)}
+    kinds = {"row": f"[{width} x float]", "vector": f"<{width} x float>"}
+    text = Template(_LOOP.safe_substitute(parts)).substitute(kinds, width=width, ahead=AHEAD)
+    machine = target_machine()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
+    engine.finalize_object()
+    loop: Any = _SIGNATURE(engine.get_function_address("product"))
+    loop.engine = engine  # which owns the code
+    return loop
+
+
+def product(matrix: csr_array | csc_array, dense: np.ndarray) -> np.ndarray:
+    """`matrix @ dense`."""
+    arrays, scatters = (matrix.indptr, matrix.indices, matrix.data, dense), matrix.format == "csc"
+    is_usual = "".join(array.dtype.char for array in arrays) == "iiff"
+    if not (is_usual and matrix.nnz and 0 < dense.shape[1] <= WIDEST):
+        return matrix @ dense
+    assert matrix.shape[1] == len(dense)
+    with ONE_AT_A_TIME:
+        loop = _compiled(dense.shape[1], scatters)
+    *sparse, dense = map(np.ascontiguousarray, arrays)
+    out = np.zeros((matrix.shape[0], dense.shape[1]), np.float32)
+    pointers = (
+        array.ctypes.data for array in (*sparse, *((dense, out) if scatters else (out, dense)))
+    )
+    loop(*pointers, len(matrix.indptr) - 1, matrix.nnz - 1)
+    return out
