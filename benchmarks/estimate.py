@@ -9,7 +9,7 @@ import torch
 from harness import Bench, header, row
 
 import wordgauss
-from wordgauss.formats.dataset import Dataset, read_shard
+from wordgauss.formats.dataset import Dataset, read_shard_by
 from wordgauss.training.kernels.table import new_table
 from wordgauss.training.models import resolve
 from wordgauss.training.models.gaussian.feed import decode
@@ -38,7 +38,9 @@ def many_gpus(bench: Bench) -> None:
     objective, shards = settings.objective, dataset.shards("samples")
     records_per_word = dataset.counts["records"] / dataset.counts["tokens"]
     record_bytes = sum(shard.bytes for shard in shards) / dataset.counts["records"]
-    decoding = _least_seconds(lambda: decode(read_shard(dataset.folder, shards[0]), 5))
+    decoding = _least_seconds(
+        lambda: read_shard_by(lambda content: decode(content, 5), dataset.folder, shards[0])
+    )
     table = new_table(objective.layout, 2**20, settings.start, 0)
     merger, spare = Merger(table, objective, Worker(torch.device("cpu"))), table.clone()
     copies = _least_seconds(lambda: merger.merge(len(table), 0.5))

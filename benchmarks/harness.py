@@ -88,6 +88,13 @@ class Bench:
     baseline: Sequence[str] = ()  # the command of another release, to time beside this one
     _models: dict[tuple, wordgauss.Model] = field(default_factory=dict)
 
+    def in_each_release(self, script: str, *arguments: Any, runs: int = 3) -> np.ndarray:
+        """[releases, figures]: the medians of what a script prints, here and in the baseline."""
+        pythons = [sys.executable, *(Path(own).with_name("python") for own in self.baseline[:1])]
+        calls = [[python, "-P", "-c", script, *map(str, arguments)] for python in pythons]
+        turns = [[subprocess.check_output(call).split() for call in calls] for _ in range(runs)]
+        return np.median(np.array(turns, float), axis=0)
+
     def fresh(self, name: str) -> Path:
         shutil.rmtree(self.work / name, ignore_errors=True)
         (self.work / name).mkdir(parents=True)

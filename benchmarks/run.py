@@ -22,6 +22,7 @@ import kinds
 import language
 import large_table
 import models
+import parts
 import phrases
 import queries
 import real_senses
@@ -68,6 +69,8 @@ SUITES = {
     "long-scaling": lambda bench: workers.speed(bench, epochs=40, runs=1),
     "estimate": estimate.whole_job,
     "registers": registers.report,
+    "decoding": parts.decoding,
+    "first-infer": parts.first_infer,
     "kills": recovery.random_kills,
     "finishing-kills": finishing.random_kills,
     "finishing-workers": finishing.two_workers,

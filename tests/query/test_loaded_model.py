@@ -12,7 +12,6 @@ from support import ROOT, random_model
 import wordgauss
 from wordgauss import Model, WordgaussError
 from wordgauss.formats.storage import Location
-from wordgauss.query import storing
 
 NNLM = ROOT / "tests" / "stored" / "version-1" / "nnlm"
 TABLE, NETWORK = "embeddings.arrow", "network.safetensors"
@@ -125,7 +124,7 @@ def test_a_replacement_at_any_step_of_a_load_gives_one_model(
             return call
 
         with monkeypatch.context() as patch:
-            for owner, name in ((Location, "info"), (Location, "open"), (storing, "content_of")):
+            for owner, name in ((Location, "info"), (Location, "open"), (Location, "mapped")):
                 patch.setattr(owner, name, interrupted(getattr(owner, name)))
             loaded = wordgauss.load(folder)
         seen.add(models.index(identity(loaded)))

@@ -1,12 +1,16 @@
 from collections import Counter
+from contextlib import nullcontext
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import part
 
-from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.dataset import SCHEMAS, Dataset
+from wordgauss.formats.plain_lists import NotPlainError, plain_lists
 from wordgauss.training.models.gaussian.feed import READ_AHEAD, DeviceCache, Feed, decode
 from wordgauss.training.models.gaussian.shares import Cursor, size_of
 
@@ -15,13 +19,38 @@ def rows_of(batches):
     return [np.concatenate(ids).tolist() for ids in zip(*batches, strict=True)]
 
 
-def test_short_lists_are_padded():
-    table = pa.table(
-        {"word": [1, 2, 3], "contexts": [[4], [1] * 6, [5, 6]], "negatives": [[], [7, 8], [9]]}
+@pytest.mark.parametrize("shortest", [0, 1, 6])
+@pytest.mark.parametrize(
+    ("options", "is_plain"),
+    [
+        ({"data_page_version": "1.0"}, True),
+        ({"data_page_size": 300, "write_batch_size": 50, "write_page_checksum": True}, True),
+        ({"row_group_size": 700, "write_statistics": False}, True),
+        ({"compression": "zstd"}, False),
+        ({"use_dictionary": True}, False),
+        ({"data_page_version": "2.0"}, True),
+    ],
+)
+def test_short_lists_are_padded_however_they_are_stored(options, is_plain, shortest):
+    random, widths = np.random.default_rng(0), {"contexts": 6, "negatives": 20}
+    columns = {"word": list(range(2000))}
+    for name, width in widths.items():
+        lengths = random.integers(shortest, width + 1, 2000)
+        lengths[100:140], lengths[500:1500] = max(shortest, 1), width  # runs of both levels
+        columns[name] = [random.integers(2**31, size=size).tolist() for size in lengths]
+    sink, options = (
+        pa.BufferOutputStream(),
+        {"compression": "none", "use_dictionary": False} | options,
     )
-    heads, negatives = decode(table, 2)
-    assert heads.tolist() == [[1, 4, *[-1] * 5], [2, *[1] * 6], [3, 5, 6, *[-1] * 4]]
-    assert negatives.tolist() == [[-1, -1], [7, 8], [9, -1]]
+    pq.write_table(pa.table(columns, schema=SCHEMAS["samples"]), sink, **options)
+    heads, negatives = decode(content := sink.getvalue(), 20)
+    assert heads[:, 0].tolist() == columns["word"]
+    for found, (name, width) in zip((heads[:, 1:], negatives), widths.items(), strict=True):
+        assert found.tolist() == [own + [-1] * (width - len(own)) for own in columns[name]]
+    with nullcontext() if is_plain and shortest else pytest.raises(NotPlainError):
+        list(plain_lists(memoryview(content).cast("B"), pq.read_metadata(content), "negatives", 20))
+    with pytest.raises(ValueError):
+        decode(content, 19)
 
 
 def test_each_epoch_has_every_record_with_the_negatives_dealt_again(dataset):

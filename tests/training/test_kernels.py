@@ -35,10 +35,9 @@ CASES = [
     ("el", Layout(5, "diagonal", components=2, tables=2), 4),
     ("l2", Layout(17, "spherical", components=2, tables=2), 5),
     ("l2", Layout(5, "diagonal", components=3), 5),
-    ("el", Layout(73, "spherical", components=2), 5),
-    ("el", Layout(135, "spherical"), 5),  # these three are wide enough for the GPU's tiles
+    ("el", Layout(131, "spherical", components=2), 5),
+    ("el", Layout(135, "spherical"), 5),  # the GPU takes over 128 dimensions in tiles
     ("kl", Layout(129, "diagonal"), 2),
-    ("el", Layout(130, "spherical", components=2), 2),
     ("cs", Layout(6, "spherical"), 5),
     ("cs", Layout(5, "diagonal", components=3), 2),
 ]
@@ -147,6 +146,8 @@ def test_repeated_words_get_every_update(make_kernel, case):
     energy, layout, negatives = case
     objective, table = problem(energy, layout, squares=1e6)
     objective = objective._replace(margin=100.0, min_variance=1e-3, max_variance=1.0)
+    if layout.dim > 128:  # a variance's slope grows with the dimensions, and its order would matter
+        objective = objective._replace(variance_rate=0.1)
     ids = [3, 3, 5, 5, 5, 8, 9, *([11, 11, 12] * 4)[:negatives]]
     kernel = make_kernel(objective, negatives)
     assert_same_update(kernel, objective, table, records_of([ids]), rate=0.5, tolerance=1e-2)

@@ -1,9 +1,9 @@
 """The stored dataset: Parquet shards and the manifest that vouches for them."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ CONTEXTS = 6  # per record: six contexts that share five negatives give 30 terms
 NO_WORD = -1
 NUMBERED_LINES = "lines_with_numbers"  # among the counts: lists that held a whole number
 
+Read = TypeVar("Read")
 _ID = pa.int32()
 _IDS = pa.list_(pa.field("element", _ID, nullable=False))
 _COLUMNS = {
@@ -41,15 +42,21 @@ class Shard(NamedTuple):
     crc32: int
 
 
-def read_shard(folder: Location, shard: Shard, columns: list[str] | None = None) -> pa.Table:
+def read_shard_by(read: Callable[[pa.Buffer], Read], folder: Location, shard: Shard) -> Read:
     file = folder / shard.path
     try:
-        content = file.read()
+        content = file.mapped()
         if zlib.crc32(content) != shard.crc32:
             raise OSError("its checksum differs; run wordgauss prepare again")
-        return pq.ParquetFile(content).read(columns, use_threads=False)
+        return read(content)
     except (OSError, pa.ArrowException) as error:
         raise WordgaussError(f"cannot read the shard {file}: {error}") from error
+
+
+def read_shard(folder: Location, shard: Shard, columns: list[str] | None = None) -> pa.Table:
+    return read_shard_by(
+        lambda content: pq.ParquetFile(content).read(columns, use_threads=False), folder, shard
+    )
 
 
 def flat_ids(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:

@@ -179,16 +179,8 @@ def write_embeddings(file: Location, table: pa.Table) -> None:
         writer.write_table(table)
 
 
-def content_of(file: Location) -> pa.Buffer:
-    """Map a local file into memory, or fetch a remote one."""
-    if not file.is_local:
-        return file.read()
-    with pa.memory_map(file.path) as mapped:  # the buffer keeps the map, and no descriptor
-        return mapped.read_buffer()
-
-
 def read_embeddings(file: Location) -> pa.Table:
-    return table_in(content_of(file), file)
+    return table_in(file.mapped(), file)
 
 
 def table_in(content: pa.Buffer, file: Location) -> pa.Table:

@@ -203,6 +203,13 @@ class Location:
     def open(self) -> pa.NativeFile:
         return self.filesystem.open_input_file(self.path)
 
+    def mapped(self) -> pa.Buffer:
+        """Map a local file into memory, or fetch a remote one."""
+        if not self.is_local:
+            return self.read()
+        with pa.memory_map(self.path) as mapped:  # the buffer keeps the map, and no descriptor
+            return mapped.read_buffer()
+
     def read(self) -> pa.Buffer:
         """The whole file at once: on an object store, every read is a request."""
         with self.open() as file:

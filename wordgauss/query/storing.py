@@ -15,7 +15,6 @@ from wordgauss.formats.model_files import (
     EMBEDDINGS,
     MODEL_FILES,
     MODEL_RECORD,
-    content_of,
     finished_model,
     model_output,
     read_record,
@@ -30,7 +29,7 @@ _ATTEMPTS = 20  # each takes a replacement of its own to spoil it; not tuned
 
 def other_files_in(folder: Location) -> dict[str, pa.Buffer]:
     others = (folder / name for name in MODEL_FILES if name != EMBEDDINGS)
-    return {file.name: content_of(file) for file in others if file.exists()}
+    return {file.name: file.mapped() for file in others if file.exists()}
 
 
 def _stamp(folder: Location) -> tuple[int | None, bytes] | None:
@@ -50,7 +49,7 @@ def snapshot(where: Location) -> tuple[Location, dict[str, Any], Files]:
             continue
         try:
             record = read_record(folder)
-            files = {EMBEDDINGS: content_of(folder / EMBEDDINGS), **other_files_in(folder)}
+            files = {EMBEDDINGS: (folder / EMBEDDINGS).mapped(), **other_files_in(folder)}
         except (OSError, WordgaussError):
             if _stamp(folder) == stamp:
                 raise

@@ -17,7 +17,7 @@ from wordgauss.training.kernels.terms import fused_form
 CHUNK_RECORDS = 2**18  # a launch; more spare the host's overhead, and take more pinned memory
 MAX_BLOCK_FLOATS = 2**15  # half of a multiprocessor's registers
 _BLOCK_FLOATS_PER_WARP = 1024  # 32 a thread; more would spill registers, and fewer add warps
-# Wider rows are taken a tile at a time, with more warps. Set by the compiler's registers.
+# Wider rows are taken a tile at a time, with fewer floats a warp. Set by the compiler's registers.
 _MOST_UNTILED, _TILE = 128, 32
 _STAGES = 3  # chunks in the ring: one being filled, one crossing and one training
 

@@ -41,7 +41,7 @@ def _variances(
 ) -> Block:
     """[slots, TILE or 1], from the pointers `at` [slots, 1]."""
     if DIAGONAL:
-        return _read(at + dims, used & (dims < DIM), 1.0)
+        at, used = at + dims, used & (dims < DIM)
     return _read(at, used, 1.0)
 
 

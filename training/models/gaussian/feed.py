@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from wordgauss.errors import WordgaussError
-from wordgauss.formats.dataset import CONTEXTS, NO_WORD, Dataset, flat_ids, read_shard
+from wordgauss.formats.dataset import CONTEXTS, NO_WORD, Dataset, flat_ids, read_shard_by
+from wordgauss.formats.plain_lists import NotPlainError, plain_lists
 from wordgauss.training.kernels import Records
 from wordgauss.training.kernels.table import as_tensor
 from wordgauss.training.models.gaussian.shares import Ranges
@@ -26,28 +28,35 @@ class DeviceCache(NamedTuple):
     room: int  # bytes
 
 
-def _pad(column: pa.ChunkedArray, out: np.ndarray) -> None:
-    """Nearly every list is full, so all are copied as if they were, and the others then mended."""
-    (ids, offsets), width = flat_ids(column), out.shape[1]
-    lengths, row = np.diff(offsets), f"V{4 * width}"
-    if lengths.max(initial=0) > width:
-        raise ValueError("a list is too long")
-    if len(ids) >= width:
-        rows = np.ndarray(len(ids) - width + 1, row, ids.astype(np.int32, copy=False), strides=4)
-        out.view(row)[:, 0] = rows[offsets[:-1].clip(max=len(rows) - 1)]
-    short = np.flatnonzero(lengths < width)
-    out[short] = NO_WORD
-    at, place = np.nonzero(np.arange(width) < lengths[short, None])
-    out[short[at], place] = ids[offsets[short[at]] + place]
+def _pad(ids: np.ndarray, offsets: np.ndarray | None, out: np.ndarray) -> int:
+    """Write lists into the first rows of `out`, and return their number. See `plain_lists`."""
+    width, row = out.shape[1], f"V{4 * out.shape[1]}"  # a row is copied as one value
+    if offsets is not None and len(short := np.flatnonzero((lengths := np.diff(offsets)) != width)):
+        is_id = np.ones(len(lengths) * width, bool)
+        is_id.reshape(-1, width)[short] = np.arange(width) < lengths[short, None]
+        padded = np.full(len(is_id), NO_WORD, np.int32)
+        padded[is_id], ids = ids, padded
+    out[: len(ids) // width].view(row)[:, 0] = ids.view(row)
+    return len(ids) // width
 
 
-def decode(table: pa.Table, negatives: int) -> Records:
-    rows, heads = len(table), 1 + CONTEXTS
+def decode(content: pa.Buffer, negatives: int) -> Records:
+    file, heads = pq.ParquetFile(content), 1 + CONTEXTS
+    rows = file.metadata.num_rows
     block = np.empty(rows * (heads + negatives), np.int32)  # large enough for NumPy's huge pages
     records = Records(*(ids.reshape(rows, -1) for ids in np.split(block, [rows * heads])))
-    records.heads[:, 0] = table["word"].to_numpy()
-    _pad(table["contexts"], records.heads[:, 1:])
-    _pad(table["negatives"], records.negatives)
+    records.heads[:, 0] = file.read(["word"], use_threads=False)["word"].to_numpy()
+    for name, out in (("contexts", records.heads[:, 1:]), ("negatives", records.negatives)):
+        try:
+            pages = list(
+                plain_lists(memoryview(content).cast("B"), file.metadata, name, out.shape[1])
+            )
+        except NotPlainError:
+            pages = [flat_ids(file.read([name], use_threads=False)[name])]
+        for page in pages:
+            out = out[_pad(*page, out) :]
+        if len(out):
+            raise ValueError("it has too few lists")
     return records
 
 
@@ -73,7 +82,9 @@ class Feed:
     def _read(self, number: int) -> Records:
         dataset, shard = self._dataset, self._shards[number]
         try:
-            records = decode(read_shard(dataset.folder, shard), dataset.settings["negatives"])
+            records = read_shard_by(
+                partial(decode, negatives=dataset.settings["negatives"]), dataset.folder, shard
+            )
         except (ValueError, KeyError) as error:
             raise WordgaussError(f"{dataset.folder / shard.path} is not a sample shard") from error
         words = dataset.counts["vocabulary"]
