@@ -116,13 +116,14 @@ class Bench:
     def gensim(self) -> Peer:
         return self.skip_gram(self.text)
 
-    def skip_gram(self, text: bytes, dim: int = 50, epochs: int = 5) -> Peer:
+    def skip_gram(self, text: bytes, dim: int = 50, epochs: int = 5, sg: int = 1) -> Peer:
+        """Or, with `sg` 0, CBOW."""
         from gensim.models import Word2Vec
 
         file = self.fresh("gensim") / "corpus.txt"
         file.write_bytes(text)
         peer = Word2Vec(
-            sg=1, vector_size=dim, window=5, min_count=5, sample=1e-4, negative=5, workers=THREADS
+            sg=sg, vector_size=dim, window=5, min_count=5, sample=1e-4, negative=5, workers=THREADS
         )
         started = time.perf_counter()
         peer.build_vocab(corpus_file=str(file))

@@ -18,6 +18,7 @@ import cyclopts
 import estimate
 import finishing
 import hosts
+import jobs
 import kinds
 import language
 import large_table
@@ -41,9 +42,8 @@ from harness import Bench
 from wordgauss.system.environment import core_count
 
 SUITES = {
-    "main": speed.main_job,
+    "main": jobs.beside_gensim,
     "small": speed.small_job,
-    "wide": speed.wide_vectors,
     "scale": speed.ten_times_the_corpus,
     "scale-in-process": lambda bench: speed.ten_times_the_corpus(bench, "local"),
     "billion": billion.beside_a_tenth,
@@ -66,11 +66,13 @@ SUITES = {
     "store": hosts.object_store,
     "hosts": hosts.apart,
     "scaling": workers.speed,
-    "long-scaling": lambda bench: workers.speed(bench, epochs=40, runs=1),
     "estimate": estimate.whole_job,
     "registers": registers.report,
     "decoding": parts.decoding,
     "first-infer": parts.first_infer,
+    "limit": parts.limited_load,
+    "tokenizing": parts.tokenizing,
+    "explorer": parts.explorer,
     "kills": recovery.random_kills,
     "finishing-kills": finishing.random_kills,
     "finishing-workers": finishing.two_workers,

@@ -1,4 +1,4 @@
-"""The whole job: beside gensim, on ten times the corpus, and on one long line."""
+"""The whole job: on a small corpus, on ten times the corpus, and on one long line."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,15 +42,6 @@ def _whole_jobs(bench: Bench, corpus: Path, peer: Peer, ways: dict[str, tuple], 
         report(name, list(runs))
 
 
-def main_job(bench: Bench) -> None:
-    ways = {
-        "the default": (),
-        "--no-subwords": ("--no-subwords",),
-        "and --engine ray": ("--no-subwords", "--engine", "ray"),
-    }
-    _whole_jobs(bench, bench.corpus, bench.gensim, ways, "--epochs", 5)
-
-
 def small_job(bench: Bench) -> None:
     """gensim is given the demo's text already tokenized."""
     corpus = Path(write_corpus(Location.of(bench.fresh("demo"))).path)
@@ -64,28 +55,6 @@ def small_job(bench: Bench) -> None:
         "--epochs",
         30,
     )
-
-
-def wide_vectors(bench: Bench) -> None:
-    """gensim's epochs all take the same time, so one is timed, and counted five times."""
-    programs = {"ours": WORDGAUSS} | ({"baseline": bench.baseline} if bench.baseline else {})
-    header("dimensions", "", "training, s", "gensim's, s", "gensim's / ours", "mean score")
-
-    def measure(program: Sequence[str], dim: int, seed: int) -> tuple[float, float]:
-        out, options = (
-            bench.fresh("wide"),
-            ("--engine", "local", "--dim", dim, "--epochs", 5, *ON_CPUS),
-        )
-        command("train", bench.dataset, "--out", out, *options, "--seed", seed, program=program)
-        model = wordgauss.load(out)
-        return model.record["train_seconds"], bench.score(model)
-
-    for dim in (100, 300):
-        peer = 5 * bench.skip_gram(bench.text, dim, epochs=1).train_seconds
-        turns = np.array([[measure(p, dim, seed) for p in programs.values()] for seed in range(3)])
-        for name, runs in zip(programs, turns.swapaxes(0, 1), strict=True):
-            seconds = np.median(runs[:, 0])
-            row(dim, name, seconds, peer, peer / seconds, runs[:, 1].mean())
 
 
 def ten_times_the_corpus(bench: Bench, engine: str = "ray") -> None:

@@ -1,12 +1,14 @@
 """Quality and speed with several workers."""
 
+import os
 import threading
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
-from harness import AS_TRAINED, Bench, command, header, row
+from harness import AS_TRAINED, WORDGAUSS, Bench, command, header, row
 
 import wordgauss
 from wordgauss.training.loop import run_worker
@@ -65,24 +67,17 @@ def quality(bench: Bench) -> None:
         row(f"{model} {energy}", 8, bench.score(on_eight), bench.score(on_one))
 
 
-def speed(bench: Bench, epochs: int = 5, runs: int = 3) -> None:
-    """Two one-worker runs side by side never merge, so they show what the cores allow."""
+def speed(bench: Bench, epochs: int = 20, runs: int = 3) -> None:
+    """The lone worker is held to one core, or it would decode on the other."""
 
-    def seconds(workers: int, epochs: int, seed: int, engine: str = "ray", name: str = "a") -> Any:
-        out = bench.fresh(name)
-        shape = "--workers", workers, "--threads", 1, "--engine", engine, "--device", "cpu"
-        options = *shape, *AS_TRAINED, "--epochs", epochs, "--seed", seed
-        command("train", bench.dataset, "--out", out, *options)
+    def seconds(seed: int, *shape: Any, program: Sequence[str] = WORDGAUSS) -> float:
+        out, options = bench.fresh("a"), (*AS_TRAINED, "--epochs", epochs, "--seed", seed)
+        options += "--threads", 1, "--device", "cpu"
+        command("train", bench.dataset, "--out", out, *shape, *options, program=program)
         return wordgauss.load(out).record["train_seconds"]
 
-    def side_by_side(epochs: int, seed: int) -> Any:
-        with ThreadPoolExecutor(2) as pool:
-            return max(pool.map(lambda name: seconds(1, epochs, seed, "local", name), "ab"))
-
-    header("epochs", "runs", "one worker, s", "two workers, s", "ratio", "ratio with no merging")
-    times = [
-        (seconds(1, epochs, seed), seconds(2, epochs, seed), side_by_side(epochs, seed))
-        for seed in range(runs)
-    ]
-    one, two, apart = np.median(times, axis=0)
-    row(epochs, runs, one, two, f"{one / two:.2f}", f"{2 * one / apart:.2f}")
+    held = "taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *WORDGAUSS
+    times = [(seconds(n, program=held), seconds(n, "--workers", 2)) for n in range(runs)]
+    one, two = np.median(times, axis=0)
+    header("epochs", "one worker on one core, s", "two Ray workers, s", "gain", "each run's")
+    row(epochs, one, two, f"{one / two:.2f}", " ".join(f"{a / b:.2f}" for a, b in times))

@@ -20,10 +20,11 @@ from wordgauss.settings.preparing import LARGE_CORPUS_SUBSAMPLE
 from wordgauss.text.phrases import phrases_among
 from wordgauss.text.readers import read_lines
 from wordgauss.text.segmenters import require_segmenter
+from wordgauss.text.spelling import VERSION as SPELLING
 from wordgauss.text.tokenizers import Rules, names_of, tokenize
 
 MAX_LIST_BYTES = 2**26  # only a size: the driver and every task hold the list
-_INHERITED = ("tokenizer", "case", "keep_symbols")
+_INHERITED = ("tokenizer", "case", "keep_symbols", "keep_emoji")
 _NO_WORDS = pa.array([], pa.string())
 
 Say = Callable[[str], object]
@@ -83,10 +84,13 @@ def _digest(words: pa.Array | pa.ChunkedArray, rules: Rules | None = None) -> li
 
 
 def _recipe(
-    settings: PrepareSettings, inputs: Mapping[str, list[int | None]], say: Say
+    settings: PrepareSettings,
+    inputs: Mapping[str, list[int | None]],
+    say: Say,
+    spelling: int = SPELLING,
 ) -> tuple[DatasetRecipe, Given]:
     inputs, known, listed = dict(inputs), pa.chunked_array([_NO_WORDS]), _NO_WORDS
-    rules = Rules(**{name: getattr(settings, name) for name in _INHERITED})
+    rules = Rules(**{name: getattr(settings, name) for name in _INHERITED}, spelling=spelling)
     joined, inherited = [], {}
     if settings.init_from:
         model = load(settings.init_from)
@@ -114,6 +118,8 @@ def _recipe(
         joined.append(listed)
     if not settings.phrases and settings.phrase_threshold != PrepareSettings.phrase_threshold:
         say("warning: --phrase-threshold has no effect without --phrases")
+    if settings.keep_emoji and not rules.cuts_at_symbols:
+        say(f"warning: --keep-emoji has no effect with --tokenizer {rules.tokenizer}")
     if settings.unordered and settings.window != PrepareSettings.window:
         say("warning: --window has no effect with --unordered")
     phrases = phrases_among(pa.chunked_array(joined, pa.string())).unique()
@@ -137,20 +143,20 @@ def recipe_for(
 ) -> tuple[DatasetRecipe, Given]:
     """The recipe, as an earlier release had it if the same command began the folder under that."""
     for earlier in begun:
-        is_first_release = Rules.of(earlier.get("rules", {})).spelling == 1
+        spelling = Rules.of(earlier.get("rules", {})).spelling
+        is_first_release = spelling == 1
         is_fixed = "chosen" not in earlier and settings.subsample is None
-        if not (is_first_release or is_fixed):
+        if spelling == SPELLING and not is_fixed:
             continue
         older = replace(settings, subsample=LARGE_CORPUS_SUBSAMPLE) if is_fixed else settings
         if is_first_release:
             if settings.phrase_list or (settings.init_from and overwrite):
                 break
             older = replace(older, init_from=None)
-        recipe, given = _recipe(older, inputs, lambda _: None)
+        recipe, given = _recipe(older, inputs, lambda _: None, spelling)
         if not dataset_changes(earlier, recipe):
             if settings.init_from != older.init_from:  # run took it then too, for train alone
                 say("warning: this dataset was begun without --init-from; --overwrite remakes it")
-            recipe["rules"] |= {"spelling": 1} if is_first_release else {}
             if is_fixed:  # so that the same command finds it up to date afterwards too
                 recipe["chosen"] = ["subsample"]
                 say("this dataset keeps --subsample 0.0001; a new folder gets one by its counts")

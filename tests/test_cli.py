@@ -81,6 +81,7 @@ def test_the_config_file_reaches_every_option(tmp_path):
         "tokenizer": "whitespace",
         "case": "turkish",
         "phrase_threshold": 0.25,
+        "sense_threshold": 0.25,
         "phrase_list": "x",
         "align_to": "x",
         "validate": "x",

@@ -79,7 +79,7 @@ def test_an_svg_holds_words_as_text_and_joins_their_senses(tmp_path):
     model = random_model(words, components=3, tokenizer="whitespace")
     plot(model, words, tmp_path / "a.svg")
     drawing = ElementTree.parse(tmp_path / "a.svg")
-    labels = [text.text.partition(" (")[0] for text in drawing.iterfind(".//{*}text")][:-1]
+    labels = [text.text.partition(" (")[0] for text in drawing.iterfind(".//{*}text")][:-3]
     senses = {word.replace("\a", "\ufffd"): len(model.senses(word)) for word in words}
     assert labels == [word for word, count in senses.items() for _ in range(count)]
     dashed = [p for p in drawing.iterfind(".//{*}path") if "dasharray" in p.get("style", "")]

@@ -63,6 +63,11 @@ def ignored(given: TrainSettings, settings: Resolved, runtime: Runtime) -> Itera
     for name in model.idle_options(settings):
         if getattr(given, name) is not None:
             yield f"{flag(name)} has no effect on --model {model.name} with these settings"
+    options = settings.as_options()
+    if given.breadth == "learned" and given.refine is None and not options.refine:
+        unsaid = resolve(replace(options, breadth=None, refine=None)).as_options()
+        if unsaid.refine and (unsaid.breadth == "learned" or given.init_from):
+            yield "--breadth learned also turns --refine off; to keep that, pass --refine too"
     if given.align_to and settings.as_options().covariance == "diagonal":
         yield DIAGONAL_WARNING
     for name, value in asdict(runtime).items():

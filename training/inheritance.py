@@ -50,7 +50,7 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
     for name in _SHAPE:
         if getattr(settings, name) not in (None, before[name]):
             raise WordgaussError(f"{folder} has {flag(name)} {before[name]}, which cannot change")
-    for name in ("tokenizer", "case", "keep_symbols"):
+    for name in ("tokenizer", "case", "keep_symbols", "keep_emoji"):
         stored = dataset_settings(record["dataset"]["settings"])[name]
         if dataset and dataset_settings(dataset.settings)[name] != stored:
             raise WordgaussError(
@@ -61,6 +61,8 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
         for name in (*_SHAPE, *_SCALE, *UNFINISHED, "max_senses", "sense_threshold")
         if getattr(settings, name) is None
     }
+    if settings.breadth == "learned":  # which turns it off, here as anywhere
+        unset.pop("refine", None)
     return replace(settings, **unset, init_from=str(folder))
 
 

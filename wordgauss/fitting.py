@@ -1,10 +1,11 @@
 """From sentences to a model, in one call."""
 
+import glob
 import os
+import re
 from collections.abc import Iterator, Set
 from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -19,9 +20,11 @@ from wordgauss.pipeline.corpus import Spooled
 from wordgauss.query.model import Model, load
 from wordgauss.settings import Runtime, subset
 from wordgauss.system.progress import Callback, reported_to, temporary_outputs
+from wordgauss.system.scratch import scratch_folder
 from wordgauss.text.readers.columns import WithNumbers, as_text, cells_of
 from wordgauss.whole_job import RunSettings, run_job
 
+_LONGEST_PATH, _LONGEST_NAME = 4096, 255  # as Linux has them
 _ROW_GROUP = 4096  # sentences held at once, and the least that a task reads; not tuned
 
 
@@ -63,8 +66,22 @@ def _check_ray_dataset(dataset: Any, options: dict[str, Any]) -> None:
         raise WordgaussError("several Ray nodes will write the dataset; pass an out that all see")
 
 
+def _is_text(string: str) -> bool:
+    if len(string) > _LONGEST_PATH or "\0" in string:
+        return True
+    if re.match(r"\w+:/", string) or os.path.exists(path := os.path.expanduser(string)):
+        return False
+    is_long = max(map(len, string.encode(errors="replace").split(b"/"))) > _LONGEST_NAME
+    return is_long or (len(string.split()) > 1 and not glob.glob(path, recursive=True))
+
+
 def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> Any:
     """It also sets the options that the sentences' kind implies."""
+    if isinstance(sentences, str) and _is_text(sentences):
+        raise WordgaussError(
+            f"a lone string names files, and there is none named {sentences[:60]!r}; "
+            "to learn from the string itself, pass its lines: text.splitlines()"
+        )
     if isinstance(sentences, str | os.PathLike):
         return [sentences]
     if kind_of(sentences) == "Spark DataFrame":
@@ -126,5 +143,5 @@ def fit(sentences: Any, *, callback: Callback | None = None, **options: Any) -> 
     """
     if kind_of(sentences) != "Ray dataset":
         refuse_as_corpus(sentences)
-    with TemporaryDirectory(prefix="wordgauss-") as folder, reported_to(callback):
-        return fit_in(Location(folder), sentences, options)
+    with scratch_folder() as folder, reported_to(callback):
+        return fit_in(Location.of(folder), sentences, options)

@@ -1,5 +1,7 @@
 """Number the frequent words, and the given ones."""
 
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,7 +37,8 @@ def numbered(job: Job, files: list[Location]) -> Counted:
 
 def run(cluster: Cluster, job: Job, tokenized: Tokenized, given: Given) -> Counted:
     if not tokenized["parts"]:
-        raise WordgaussError("the corpus is empty: it has no words")
+        advice = "; --keep-emoji makes words of its emoji" * bool(tokenized["tally"].get("emoji"))
+        raise WordgaussError(f"the corpus is empty: it has no words{advice}")
     if split := tokenized["tally"].get("split_items"):
         cluster.say(
             f"warning: {split:,} item(s) of lists were split into several words; "
@@ -48,13 +51,15 @@ def run(cluster: Cluster, job: Job, tokenized: Tokenized, given: Given) -> Count
         is_given = positions_in(short["word"].combine_chunks(), given.words) >= 0
         kept = short.filter(pc.or_(is_frequent, is_given))
         left_out = total(table) - total(short), total(short) - total(kept)
-        return kept, script_tally(table, job.rules) | dict(zip(_LEFT_OUT, left_out, strict=True))
+        tally = dict(zip(_LEFT_OUT, left_out, strict=True)) | {"distinct": len(short)}
+        return kept, script_tally(table, job.rules) | tally
 
     counts = count_words(cluster, job, tokenized["parts"], sift)
     for hint in hints(counts.tally, job.rules):
         cluster.say(f"warning: {hint}")
     [result] = cluster.map([counts.files], lambda files: numbered(job, files))
     result["tally"] |= {name: counts.tally[name] for name in _LEFT_OUT if counts.tally[name]}
+    _check_text(tokenized["tally"], counts.tally)
     _check_size(result["tally"]["vocabulary"], job.settings.min_count)
     if len(given.listed):
         rows = positions_in(given.listed, job.vocabulary_column(result, "word"))
@@ -64,6 +69,18 @@ def run(cluster: Cluster, job: Job, tokenized: Tokenized, given: Given) -> Count
                 f"{absent[0].as_py()!r}: the text lacks them, or they are past --max-vocab"
             )
     return result
+
+
+def _check_text(read: dict[str, int], counted: Counter[str]) -> None:
+    """Refuse what no option could mend."""
+    if read["tokens"] == read["lines"]:
+        raise WordgaussError(
+            "no two vocabulary words share a window, since every line has only one word; put a "
+            "sentence on each line. In Python, a sentence is a string, or a list of its words"
+        )
+    if counted["distinct"] < 2:
+        length = f" of up to {MAX_WORD_LENGTH} characters" * bool(counted["overlong_tokens"])
+        raise WordgaussError(f"the corpus has fewer than two different words{length}; add text")
 
 
 def _check_size(size: int, min_count: int) -> None:

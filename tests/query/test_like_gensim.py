@@ -1,11 +1,16 @@
 """gensim's daily calls and other tools' files, against gensim; and many queries at once."""
 
 import gzip
+import inspect
+import re
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
-from support import random_model, stored, topic_lines, topic_purity
+from gensim.test import test_keyedvectors
+from gensim.test.utils import datapath
+from support import ROOT, random_model, stored, topic_lines, topic_purity
 
 import wordgauss
 from wordgauss import WordgaussError
@@ -33,6 +38,15 @@ VECTOR = np.arange(6, dtype=np.float32) / 9
         lambda m: m.most_similar_cosmul("w1", topn=3),
         lambda m: m.most_similar_cosmul(["w1", VECTOR], topn=None),
         lambda m: m.distance("w1", "w2"),
+        lambda m: m.similarity(w1="w1", w2="w2"),
+        lambda m: m.most_similar("w9", restrict_vocab=0),
+        lambda m: m.similar_by_word("w9", restrict_vocab=0),
+        lambda m: m.most_similar(["w9", "w70"], clip_start=60, clip_end=90),
+        lambda m: m.most_similar("w9", topn=None, clip_start=60),
+        lambda m: m.most_similar("w9", clip_start=60, restrict_vocab=20),
+        lambda m: [
+            m.get_index(m.doesnt_match(kind(["w1", "w2", "w3"]))) for kind in (set, np.array)
+        ],
         lambda m: m.distances("w1"),
         lambda m: m.distances(VECTOR, ["w5", "w2"]),
         lambda m: [m.rank("w1", f"w{n}") for n in range(30)],
@@ -76,12 +90,20 @@ def test_files_as_other_tools_write_them(tmp_path):
         (b"3 2\na 1 2\nb 3 4\n", "says 3 words, and it has 2"),
         (b"a 1 2\nb 3\n", "line 2 is not a word and 2 numbers"),
         (b"a 1 2\nb 0.5 3 4\n", "line 2"),
+        (b"a 1 2\nb 1e-05 0.2 0.3\n", "line 2 is not"),
+        (b"a 1 2\nb 0 0.2 0.3\n", "line 2 is not"),
+        (b"a 1 2\n\nb 3 x\n", "line 3 is not"),
+        (b"2 2\na 0,5 1,5\nb 1,0 2,0\n", "line 2 has commas in its numbers"),
+        (b"a 0,5 1,5\n", "line 1 has commas in its numbers"),
+        (b"2 2\na,0.5,1.5\nb,1.0,2.0\n", "commas or semicolons between"),
+        (b"2 2\ra 1 2\rb 3 4\r", "carriage returns"),
+        (np.array([100, 5, 5, 5, 5, 1, 2, 2, 2000000], "<i4").tobytes(), "fastText's .bin"),
         (b"a 1 2\nb 3 nan\n", "b is not finite"),
         (b"caf\xe9 1 2\n", "not utf-8"),
         (b"2 2\na " + bytes(8) + b"\nb " + bytes(5), "cut short"),
         (b"\x80\x04pickled", "pickle"),
         (b"just some text\n", "not a model, nor"),
-        (b"", "not a model, nor"),
+        (b"", "it is empty"),
     ],
 )
 def test_a_bad_file_of_vectors_is_named(tmp_path, content, message):
@@ -131,3 +153,64 @@ def test_embed_is_the_mean_vector_of_each_text(monkeypatch):
     first, fourth = PEER.get_mean_vector(["w1", "w2", "w2"]), PEER.get_vector("w7", True)
     np.testing.assert_allclose(found, [first, 0 * first, 0 * first, fourth, 0 * first], atol=1e-6)
     assert MODEL.embed([]).shape == (0, 6)
+
+
+GENSIMS_TESTS = [
+    name
+    for name, test in vars(test_keyedvectors.TestKeyedVectors).items()
+    if name.startswith("test") and "self.vectors" in inspect.getsource(test)
+]
+
+
+@pytest.mark.parametrize("name", GENSIMS_TESTS)
+def test_gensims_own_test_passes_or_needs_a_call_that_the_manual_says_we_lack(name):
+    case, manual = test_keyedvectors.TestKeyedVectors(name), ROOT / "docs" / "gensim.md"
+    case.vectors = wordgauss.load(datapath("euclidean_vectors.bin")).wv
+    lacking = re.findall(
+        r"`(\w+)`", manual.read_text("utf-8").split("**Not there:**")[1].split("\n- ")[0]
+    )
+    assert not any(hasattr(case.vectors, call) for call in lacking)
+    source = inspect.getsource(getattr(case, name))
+    needs = any(f".{call}(" in source for call in lacking) or name == "test_set_item"
+    with pytest.raises((AttributeError, TypeError)) if needs else nullcontext():
+        getattr(case, name)()
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.bin.gz", "glove.txt"])
+def test_a_limit_gives_the_first_words_and_reads_no_further(tmp_path, name):
+    PEER.save_word2vec_format(
+        file := str(tmp_path / name), binary="bin" in name, write_header="glove" not in name
+    )
+    assert len(wordgauss.load(file, limit=10**6)) == 300
+    if "gz" not in name:
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-9] + b" broken")
+    np.testing.assert_array_equal(wordgauss.load(file, limit=7).vectors, PEER.vectors[:7])
+    for where, limit in ((file, 0), (stored(MODEL, tmp_path), 7)):
+        with pytest.raises(WordgaussError, match="limit"):
+            wordgauss.load(where, limit=limit)
+
+
+@pytest.mark.parametrize(
+    ("word", "kept"), [(b"caf\xc3", "caf"), ("猫猫".encode()[:4], "猫"), ("猫".encode()[:2], "")]
+)
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_word_that_was_cut_within_a_character_loads_and_is_counted(tmp_path, word, kept, binary):
+    vector = np.float32([1, 0]).tobytes() if binary else b"1 0"
+    (tmp_path / "v").write_bytes(b"2 2\notter %b\n%b %b\n" % (vector, word, vector))
+    with pytest.warns(UserWarning, match=r"has 1 word\(s\) cut off"):
+        assert list(wordgauss.load(tmp_path / "v")) == ["otter", f"{kept}\ufffd"]
+
+
+def test_a_token_that_other_tools_vectors_hold_is_not_cut(tmp_path):
+    words = ["e-mail", "<user>", "new_york", "e", "mail", "user", "new", "york"]
+    (tmp_path / "v").write_text(
+        "".join(f"{w} {' '.join(map(str, v))}\n" for w, v in zip(words, np.eye(8), strict=True))
+    )
+    model = wordgauss.load(tmp_path / "v")
+    for texts in (
+        [[word] for word in words[:3]],
+        words[:3],
+        ["“E-mail,”", "(<user>)", ["New York"]],
+    ):
+        np.testing.assert_array_equal(model.embed(texts), np.eye(8)[:3])
+    assert model.embed(["new-user e-mail"])[0] * 3 == pytest.approx([1, 0, 0, 0, 0, 1, 1, 0])

@@ -94,7 +94,7 @@ def test_a_sound_kernel_passes_its_trial(options):
 
 def test_a_record_too_large_for_the_kernel_is_not_compiled():
     pytest.importorskip("triton", reason="Triton exists only for Linux")
-    assert "too large" in self_check._fault_here(goal(dim=2048), 64, CPU)
+    assert "too large" in self_check._fault_here(goal(dim=128, covariance="diagonal"), 128, CPU)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_a_stop_before_every_task_repeats_none_and_never_trains(
         except KeyboardInterrupt:
             assert len(written) == before + 1 and not (unfinished / "model.json").exists()
     assert len(set(written)) == len(written)
-    assert {"blend", "fit", "affixes", "split", "hyponyms"} <= dict(written).keys()
+    assert {"blend", "fit", "affixes", "senses", "hyponyms"} <= dict(written).keys()
     assert "training word2gm" not in capsys.readouterr().err
     assert is_the_unbroken_model(model, whole) and not (unfinished / "_finishing").exists()
 
@@ -105,13 +105,9 @@ def test_cutting_the_work_finely_changes_only_rounding(whole, unfinished, monkey
     monkeypatch.setattr(hearst, "_BUCKET_TOKENS", 9000)
     found, expected = train(whole / "dataset", unfinished, SETTINGS, ALONE), wordgauss.load(whole)
 
-    def by_weight(model):
-        """Two starts of EM can find one split, with its groups in either order."""
-        density = model.distributions.density(slice(None))
-        order = np.arange(len(model))[:, None], np.argsort(-density.weights, kind="stable")
-        return [part[order] for part in density]
-
-    for own, other in zip(by_weight(found), by_weight(expected), strict=True):
+    for own, other in zip(
+        *(model.distributions.density(slice(None)) for model in (found, expected)), strict=True
+    ):
         np.testing.assert_allclose(own, other, atol=2e-3)
     assert len(found.senses("banks")) == 2
     assert found.sense_probabilities("banks", "moneyb banks") == pytest.approx(
@@ -159,7 +155,7 @@ def test_an_unfinished_folder_takes_another_finishing_option_but_not_another_see
     whole, unfinished, monkeypatch
 ):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        stop_at(patch, lambda step: step == "split")
+        stop_at(patch, lambda step: step == "senses")
         train(whole / "dataset", unfinished, replace(SETTINGS, subwords=False), ALONE)
     with pytest.raises(WordgaussError, match="--seed was 0, now 1"):
         train(whole / "dataset", unfinished, replace(SETTINGS, seed=1), ALONE)
@@ -169,7 +165,7 @@ def test_an_unfinished_folder_takes_another_finishing_option_but_not_another_see
 @pytest.mark.parametrize("name", ["_finishing/means/000000.npz", "trained/embeddings.arrow"])
 def test_a_damaged_result_is_made_again(whole, unfinished, monkeypatch, name, capsys):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        stop_at(patch, lambda step: step == "split")
+        stop_at(patch, lambda step: step == "senses")
         train(whole / "dataset", unfinished, SETTINGS, ALONE)
     content = bytearray((unfinished / name).read_bytes())
     content[len(content) * 3 // 4] ^= 1
@@ -205,9 +201,9 @@ def test_the_stored_trained_table_is_finished_without_training(tmp_path, capsys)
 )
 def test_features_of_a_later_version_are_refused(whole, key, ask):
     table = wordgauss.load(whole).to_arrow()
-    assert metadata_of(table)[key] == 1
-    later = table.replace_schema_metadata({"wordgauss": json.dumps(metadata_of(table) | {key: 2})})
-    with pytest.raises(WordgaussError, match="version 2.*upgrade"):
+    assert metadata_of(table)[key] == {"cues_version": 2, "ngrams_version": 1}[key]
+    later = table.replace_schema_metadata({"wordgauss": json.dumps(metadata_of(table) | {key: 3})})
+    with pytest.raises(WordgaussError, match="version 3.*upgrade"):
         ask(wordgauss.Model(later))
 
 

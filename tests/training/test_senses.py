@@ -265,14 +265,12 @@ def test_agglomeration_matches_a_plain_loop():
     random = np.random.default_rng(0)
     sizes = random.integers(1, 30, (5, 7)).astype(float)
     sums = random.normal(size=(5, 7, 4)) * sizes[..., None]
-    tree = clustering.agglomerate(np.empty((5, 7, 0)), sums, sizes)
+    tree = clustering.agglomerate(np.empty((5, 7, 0)), sums, sizes, 3)
     for word in range(5):
 
         def centroid(group, word=word):
-            prior = clustering.SHRINKAGE * sums[word].sum(0) / sizes[word].sum()
-            mean = (sums[word, group].sum(0) + prior) / (
-                sizes[word, group].sum() + clustering.SHRINKAGE
-            )
+            prior = 3 * sums[word].sum(0) / sizes[word].sum()
+            mean = (sums[word, group].sum(0) + prior) / (sizes[word, group].sum() + 3)
             return mean / np.sqrt(mean @ mean + clustering.VAGUENESS)
 
         groups = [[cluster] for cluster in range(7)]

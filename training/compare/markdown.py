@@ -12,7 +12,7 @@ _SHOWN = {
     "analogy": {"accuracy": ""},
     "entailment": {"average_precision": " AP", "direction": " direction"},
 }
-MEAN_SIMILARITY = "mean similarity"
+MEAN_SIMILARITY, SECONDS = "mean similarity", "seconds"
 
 
 def _short_names(files: list[str]) -> list[str]:
@@ -53,7 +53,7 @@ def scores_by_variant(results: dict[str, Any]) -> dict[str, dict[str, list[float
     table: dict[str, dict[str, list[float]]] = {}
     for run in results["runs"]:
         if run["is_whole"]:
-            for column, value in (figures_of(run) | {"seconds": run["train_seconds"]}).items():
+            for column, value in (figures_of(run) | {SECONDS: run["train_seconds"]}).items():
                 table.setdefault(run["variant"], {}).setdefault(column, []).append(value)
     return table
 

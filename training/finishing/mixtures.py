@@ -12,16 +12,16 @@ from wordgauss.training.finishing.senses import Senses, ambiguities_found, sense
 from wordgauss.training.finishing.trained import Trained, polar, rows_of
 
 # Tuned on Wikipedia's mean score and SCWS.
-# A sense lies this many times the squared length of its predicted offset from its word, so a
-# doubtful one stays near. Further away it has purer neighbours, and loses the word's similarities.
-MOVE = 0.9
+# A sense lies MOVE times its predicted offset from its word, to a power that keeps a doubtful
+# one near. Further away it has purer neighbours, and loses the word's similarities.
+MOVE, POWER = 0.9, 1.5
 # How much of what all words share it gives up on the way, since several senses have several tries
 # at every cosine. With more, they would seldom be anyone's neighbours.
-COMMON_PART_REMOVED = 0.8
+COMMON_PART_REMOVED = 1.0
 
 
 def _moves(offsets: np.ndarray, common: np.ndarray) -> np.ndarray:
-    lengths = MOVE * np.vecdot(offsets, offsets).clip(max=1)[:, None]
+    lengths = MOVE * np.linalg.norm(offsets, axis=1, keepdims=True).clip(max=1) ** POWER
     return lengths * (unit(offsets) - COMMON_PART_REMOVED * common)
 
 

@@ -28,6 +28,7 @@ from wordgauss.training.finishing.substitutes import Predictor, predictor_for
 # An occurrence counts less by this power of how often its phrase recurs, or its word nearby. More
 # keeps "Citizen Kane" from being a sense, and misses senses that live in few phrases.
 REPETITION = 0.6
+SHRINKAGE = 12.0  # occurrences, in clustering: false senses against rare ones
 CONCENTRATION, EM_ROUNDS = 8.0, 2  # of the von Mises-Fisher mixture: surer senses against overfit
 BLOCK_POINTS = 2**14  # of words that are clustered together; a size, not tuned
 
@@ -125,7 +126,7 @@ def _cluster(job: Job, bucket: int) -> Arrays:
         starts = np.arange(CANDIDATES * clusters) * lengths // (CANDIDATES * clusters)
         weights = evidence[at] * is_real
         weights *= lengths / weights.sum(1, keepdims=True)
-        tree = dendrogram(points, weights, starts, clusters)
+        tree = dendrogram(points, weights, starts, clusters, SHRINKAGE)
         levels = tree.level_at(settings.sense_threshold).clip(max=settings.max_senses - 1)
         ambiguity[some], split = tree.distances.max(1), np.flatnonzero(levels)
         if len(split):

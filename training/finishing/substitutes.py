@@ -1,7 +1,8 @@
 """Place an occurrence where its cues predict that its word lies.
 
 A ridge regression takes a word's average cues to its direction, as à la carte embedding does
-(Khodak et al. 2018). Given one occurrence's cues, it guesses what kind of word stood there.
+(Khodak et al. 2018). Given one occurrence's cues, it guesses what kind of word stood there. The
+guesses are whitened, so that the ways in which one word's occurrences vary count least.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,6 @@ RIDGE = 0.05  # times the cues' covariance within a word: sampling error against
 # A word's usual adjacent words are predicted too, since directions say little about grammar. More
 # parts nouns from verbs, and a noun's frames from one another.
 GRAMMAR = 0.6
-WHITENING = 0.5  # the power of its variance within a word that divides an axis's; 1 lifts noise
 # These trade time against sampling error and detail. Not tuned.
 MOST_AXES, _DEVIATIONS = 64, 5  # a point is cut off at so many, on the widest axis
 _FITTED_WORDS, _AMONG_WORDS, _OF_EACH, _READ_TOKENS = 2500, 12_000, 100, 20_000_000
@@ -63,7 +63,7 @@ def _fit(shards: Sequence[tuple[int, Shard]], chances: np.ndarray, job: Job) -> 
     principal = np.linalg.eigh(slopes.T @ weighted @ means @ slopes)[1][:, -MOST_AXES:]
     slopes = slopes @ principal
     variances, axes = np.linalg.eigh(slopes.T @ within @ slopes)
-    scales = (variances.clip(0) + 0.05 * abs(variances.mean()) + 1e-9) ** (-WHITENING / 2)
+    scales = (variances.clip(0) + 0.05 * abs(variances.mean()) + 1e-9) ** -0.5
     scales /= max(shares @ np.linalg.norm(means @ slopes @ axes * scales, axis=1), 1e-3)
     spreads = (shares @ (means @ slopes @ axes) ** 2 + variances.clip(0)) * scales**2
     step = _DEVIATIONS * np.sqrt(spreads.max() + 1e-9) / 127

@@ -12,6 +12,12 @@ from wordgauss.errors import WordgaussError
 from wordgauss.system.numpy_sorting import fast_sorting
 
 _RETRY_SECONDS = 0.05
+_ALARMS = [signal.SIGALRM] if hasattr(signal, "SIGALRM") else []  # Windows has none
+
+
+def _set_alarm(seconds: float) -> None:
+    if _ALARMS:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:
@@ -55,20 +61,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
     def interrupt(number: int, frame: FrameType | None) -> None:
         """Keep asking: a library may abort if interrupted as it loads, or swallow the request."""
         nonlocal interrupted
-        interrupted, is_stopping = True, number == signal.SIGALRM and sys.exception() is not None
-        signal.setitimer(signal.ITIMER_REAL, _RETRY_SECONDS)
+        interrupted, is_stopping = True, number in _ALARMS and sys.exception() is not None
+        _set_alarm(_RETRY_SECONDS)
         if not is_stopping and not _is_importing(frame):
             raise KeyboardInterrupt
 
     # SIGTERM too, so that Spark and Ray stop in order.
-    stops = signal.SIGINT, signal.SIGTERM, signal.SIGALRM
+    stops = signal.SIGINT, signal.SIGTERM, *_ALARMS
     before = {number: signal.signal(number, interrupt) for number in stops}
     try:
         try:
             _run(arguments)
         finally:
             if interrupted:  # whatever a library has made of it
-                signal.setitimer(signal.ITIMER_REAL, 0)
+                _set_alarm(0)
                 raise KeyboardInterrupt
     except KeyboardInterrupt:
         _fail("interrupted; the same command resumes", 130)

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wordgauss.cli.demo import SETTINGS, WORDS, write_corpus
-from wordgauss.cli.printing import show
+from wordgauss.cli.printing import show, show_lines
 from wordgauss.errors import require
 from wordgauss.formats.storage import Location
 from wordgauss.settings import (
@@ -130,7 +130,7 @@ def compare(
     results = compare_models(
         dataset, files, output.out, grid, settings, runtime, overwrite=output.overwrite
     )
-    show(markdown_table(results).rstrip())
+    show_lines(markdown_table(results).rstrip())
 
 
 def demo(*, out: str = "wordgauss-demo") -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wordgauss import evaluation, exports
-from wordgauss.cli.printing import show, show_json
+from wordgauss.cli.printing import show_json, show_lines
 from wordgauss.cli.queries import EnergyFile, Infer, Json, ModelPath
 from wordgauss.energies import run_energy_file
 from wordgauss.errors import WordgaussError
@@ -82,7 +82,7 @@ def evaluate(
     if json:
         show_json(results)
     else:
-        show(evaluation_summary(results))
+        show_lines(evaluation_summary(results))
 
 
 def export(
@@ -121,7 +121,7 @@ def info(path: str, /, *, json: Json = False) -> None:
     if json:
         show_json(described)
     else:
-        show(text)
+        show_lines(text)
 
 
 COMMANDS = [evaluate, export, info]

@@ -96,11 +96,19 @@ def _titles_by_header(rows: list[Row]) -> int:
     return 0
 
 
-def _split(rows: list[Row], delimiter: str | None) -> Table:
+def _columns_named(rows: list[Row], name: str) -> set[int]:
+    """Those that a user may mean by a number or a name."""
+    if re.fullmatch(r"[1-9][0-9]{0,8}", name):
+        return {int(name) - 1}
+    top = (enumerate(row.cells) for row in rows[:_TITLE_ROWS] if name)
+    return {column for cells in top for column, cell in cells if cell.lower() == name}
+
+
+def _split(rows: list[Row], delimiter: str | None, score: str) -> Table:
     sample, width = below_titles(rows), usual_width(rows)
     valued = [
         column
-        for column in range(min(width, EXAMINED_COLUMNS))
+        for column in sorted({*range(min(width, EXAMINED_COLUMNS)), *_columns_named(rows, score)})
         if mostly([is_value(row.at(column)) for row in sample])
     ]
     start, has_header = _above_values(rows, valued, width) if valued else _above_words(rows, width)
@@ -126,12 +134,15 @@ def _split(rows: list[Row], delimiter: str | None) -> Table:
     return Table(rows[: start - 1], header, body)
 
 
-def as_table(rows: list[Row], delimiter: str | None, comment: Row | None) -> Table:
-    """`comment` is the last one above the rows, which may be their header."""
+def as_table(rows: list[Row], delimiter: str | None, comment: Row | None, score: str = "") -> Table:
+    """`comment` is the last one above the rows, which may be their header.
+
+    `score` names a column to examine, wherever it is.
+    """
     if titles := _titles_by_header(rows):
-        table = _split(rows[titles:], delimiter)
+        table = _split(rows[titles:], delimiter, score)
         return table._replace(titles=rows[:titles] + table.titles)
-    table = _split(rows, delimiter)
+    table = _split(rows, delimiter, score)
     if comment and _is_plain_header(comment) and len(comment.cells) == usual_width(rows):
         return table._replace(names=table.names or comment.cells)
     return table

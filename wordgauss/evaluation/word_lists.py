@@ -131,7 +131,7 @@ def parse_list(
 ) -> WordList:
     """`label` is that of every pair, in a file that gives none."""
     layout = layout or Layout()
-    table = as_table(*split_rows(name, lines))
+    table = as_table(*split_rows(name, lines), str(layout.score_column or "").strip().lower())
     is_named = task or any(layout) or any(map(WORD_NAME.fullmatch, table.names))
     if not is_named and mostly([is_prose(row) for row in spread(table.titles + table.rows)]):
         raise _not_a_list(name)

@@ -14,6 +14,7 @@ _ADDED_DEFAULTS: Options = {
     "format": None,
     "case": None,
     "keep_symbols": False,
+    "keep_emoji": False,
     "phrases": False,
     "phrase_threshold": 0.5,
     "unordered": False,
@@ -22,7 +23,7 @@ _ADDED_DEFAULTS: Options = {
 UNFINISHED: Options = {"breadth": "learned", "refine": False, "subwords": False}
 # --sense-threshold trades missed senses against false ones. At this one, about a tenth of
 # Wikipedia's nouns that have one sense in WordNet get a second, which is most often a name.
-SENSE_THRESHOLD = 0.7
+SENSE_THRESHOLD = 0.66
 
 
 class DatasetRecipe(TypedDict):

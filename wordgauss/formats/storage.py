@@ -146,7 +146,7 @@ class Location:
             raise WordgaussError("a path is empty")
         uri = re.fullmatch(r"(?s)([A-Za-z][A-Za-z0-9+]+):(?://([^/]*)|(?=/))(.*)", text)
         if not uri:
-            return cls(os.path.abspath(os.path.expanduser(text)))
+            return cls(os.path.abspath(os.path.expanduser(text)).replace(os.sep, "/"))
         scheme, host, path = _as_arrow_spells(text, *uri.groups(""))
         if scheme == "file":
             return cls(os.path.abspath(unquote(path)))

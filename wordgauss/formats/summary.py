@@ -18,6 +18,8 @@ _LEFT_OUT = {
     "undecodable_lines": "lines that do not decode",
     "rows_without_text": "rows without text",
     "lines_without_words": "lines without words",
+    "marks": "punctuation marks and symbols",
+    "emoji": "emoji, which --keep-emoji makes words",
     "rare_tokens": "tokens of words below --min-count",
     "tokens_past_max_vocab": "tokens of words past --max-vocab",
     "overlong_tokens": "tokens that are too long",

@@ -1,5 +1,6 @@
 """Draw words as ellipses: a few in a plot, or a whole model in a page to explore."""
 
+import re
 from collections.abc import Sequence
 
 from wordgauss.errors import WordgaussError, require
@@ -12,12 +13,12 @@ from wordgauss.query.lookup import Word
 from wordgauss.query.model import Model
 
 CREATOR = "wordgauss plot"
-# What tells an earlier plot from another file.
+# The patterns that tell an earlier plot from another file.
 _MARKS = {
-    "html": b"on the two principal axes of these means",
+    "html": rb'on the two principal axes of these means|content="wordgauss plot"',
     "png": b"\x89PNG",
     "svg": f"<dc:title>{CREATOR}<".encode(),
-    "pdf": f"/Creator ({CREATOR})".encode(),
+    "pdf": re.escape(f"/Creator ({CREATOR})").encode(),
 }
 _EXPLORER_MARK = b'<meta name="generator" content="wordgauss explore">'
 _LARGEST_PLOT = 2**24  # bytes; a PDF names its creator at its end
@@ -40,7 +41,7 @@ def plot(
     if suffix not in _MARKS:
         raise WordgaussError(f"a plot is an .html, .png, .svg or .pdf file, not {file.name}")
     mark, reach = _MARKS[suffix], _LARGEST_PLOT if suffix == "pdf" else 2**16
-    refuse_to_replace(file, "a plot", lambda old: mark in old.read(reach), overwrite)
+    refuse_to_replace(file, "a plot", lambda old: bool(re.search(mark, old.read(reach))), overwrite)
     scene = project(model, [words] if isinstance(words, Word) else words, deviations)
     if suffix == "html":
         content = html_page(scene).encode()

@@ -7,12 +7,12 @@ const SIDES = [90, 270, 0, 180, 45, 135, 315, 225, 20, 160, 340, 200, 70, 110, 2
 
 // Each label is its point's {x, y} and its own {width, height}, in pixels within a frame.
 // Its place is an offset {dx, dy}, and the {lineX, lineY} of a line to it if it is far away.
-// A label with no room within `farthest` gets null.
-function placeLabels(labels, frame, farthest) {
-  const taken = labels.map(({x, y}) => [x, y, DOT, DOT]);
+// A label with no room within `farthest` gets null. An obstacle is its centre and half its size.
+function placeLabels(labels, frame, farthest, obstacles) {
+  const taken = [...obstacles, ...labels.map(({x, y}) => [x, y, DOT, DOT])];
   return labels.map(({x, y, width, height}) => {
     const across = width / 2 + 2, down = height / 2;
-    for (let gap = DOT + 1; gap < farthest; gap += down)
+    for (let gap = DOT + 1; gap < farthest; gap += down || DOT)
       for (const [right, below] of SIDES) {
         const dx = right * (across + gap), dy = below * (down + gap), u = x + dx, v = y + dy;
         if (u < across || v < down || u + across > frame.width || v + down > frame.height) continue;

@@ -11,6 +11,7 @@ from wordgauss.errors import UnknownWordError, WordgaussError
 from wordgauss.query.distributions import Distributions
 from wordgauss.query.lookup import Word
 from wordgauss.query.model import Model
+from wordgauss.query.ranking import Ranking
 
 MAX_WORDS = 500  # placing labels takes time by the square of their number; not tuned
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b8860b", "#56a0d3", "#7b52ab", "#666666")
@@ -25,6 +26,7 @@ def outlines(covariances: np.ndarray) -> np.ndarray:
 
 
 class Shape(NamedTuple):
+    name: str
     label: str
     details: str
     word: int
@@ -60,32 +62,34 @@ class Scene(NamedTuple):
         return [(heaviest[s.word], s) for s in self.shapes if s is not heaviest[s.word]]
 
 
-def _plane(means: np.ndarray) -> np.ndarray:
-    """The first two principal axes, as rows. With one dimension, the second is zero."""
-    centred = np.vstack([means - means.mean(0), np.zeros_like(means[:1])])
-    axes = np.linalg.svd(centred, full_matrices=False).Vh[:2]
-    return axes if len(axes) == 2 else np.vstack([axes, [0]])
+def _planes(means: np.ndarray) -> np.ndarray:
+    """[..., 2, d]: the first two principal axes. With one dimension, the second is zero."""
+    centred = means - means.mean(-2, keepdims=True)
+    centred = np.concatenate([centred, np.zeros_like(centred[..., :1, :])], -2)
+    axes = np.linalg.svd(centred, full_matrices=False).Vh[..., :2, :]
+    return axes if axes.shape[-2] == 2 else np.concatenate([axes, 0 * axes], -2)
 
 
 def flatten(
-    table: Distributions, rows: Sequence[int], components: Sequence[int]
+    table: Distributions, rows: np.ndarray, components: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The centres [n, 2] and covariances [n, 2, 2] of one component of each row."""
-    at = np.arange(len(rows)), components
-    means = table.means_at(np.asarray(rows))[at].astype(np.float64)
-    plane = _plane(means)
+    """The centres [..., n, 2] and covariances [..., n, 2, 2] of one component of each row."""
+    at = *np.indices(rows.shape), components
+    means = table.means_at(rows)[at].astype(np.float64)
+    planes = _planes(means)
     if table.is_point:
-        return means @ plane.T, np.zeros((len(means), 2, 2))
-    spreads = table.density(np.asarray(rows)).covariances[at]
-    halves = plane @ spreads if spreads.ndim == 3 else plane * spreads[:, None]
-    return means @ plane.T, halves @ plane.T
+        return means @ planes.mT, np.zeros((*rows.shape, 2, 2))
+    spreads, each = table.covariances_at(rows)[at], planes[..., None, :, :]
+    halves = each @ spreads if table.covariances.ndim == 4 else each * spreads[..., None, :]
+    return means @ planes.mT, halves @ each.mT
 
 
-def deviations_apart(centres: np.ndarray, radii: np.ndarray) -> float:
+def deviations_apart(centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Whole deviations overlap so much that they hide the layout, so outlines lie closer in."""
-    room = 0.4 * np.ptp(centres, axis=0).max() / math.sqrt(len(centres))
-    typical = np.median(radii)
-    return float(f"{room / typical:.1g}") if 0 < room < typical else 1
+    room = 0.4 * np.ptp(centres, axis=-2).max(-1) / math.sqrt(centres.shape[-2])
+    shares = np.where(room > 0, room / np.median(radii, -1).clip(1e-30), 1).clip(max=1)
+    digits = 10 ** np.floor(np.log10(shares))
+    return (shares / digits).round() * digits
 
 
 def _known_rows(model: Model, words: Sequence[Word]) -> list[int]:
@@ -103,6 +107,10 @@ def _known_rows(model: Model, words: Sequence[Word]) -> list[int]:
     return list(dict.fromkeys(row for row in found.values() if row is not None))
 
 
+def _listed(neighbors: Ranking) -> str:
+    return ", ".join(word for word, _ in neighbors) or "nothing"
+
+
 def project(model: Model, words: Sequence[Word], deviations: float | None = None) -> Scene:
     if not 1 <= len(words) <= MAX_WORDS:
         raise WordgaussError(f"a plot takes 1 to {MAX_WORDS} words, not {len(words)}")
@@ -112,24 +120,35 @@ def project(model: Model, words: Sequence[Word], deviations: float | None = None
     for number, row in enumerate(_known_rows(model, words)):
         word = model.index_to_key[row]
         if table.is_point:
-            parts.append((row, 0, word, word, number, 1.0))
+            parts.append(
+                (
+                    row,
+                    0,
+                    word,
+                    word,
+                    f"{word}: near {_listed(model.most_similar(word, topn=5))}",
+                    number,
+                    1.0,
+                )
+            )
             continue
         senses = model.senses(word, topn=5)
         for sense in senses:
-            near = [other for other, _ in sense.neighbors]
             label = f"{word} ({sense.label})" if len(senses) > 1 else word
-            details = f"{word}: weight {sense.weight:.2f}, breadth {sense.breadth:.3g}"
-            details += f", near {', '.join(near)}"
-            parts.append((row, sense.component, label, details, number, sense.weight))
-    rows, components, labels, texts, numbers, weights = zip(*parts, strict=True)
-    centres, covariances = flatten(table, rows, components)
-    shapes = list(map(Shape, labels, texts, numbers, centres, covariances, weights))
+            share = f"{sense.weight:.0%} of its uses; " * (len(senses) > 1)
+            details = f"{label}: {share}near {_listed(sense.neighbors)}"
+            parts.append((row, sense.component, word, label, details, number, sense.weight))
+    rows, components, names, labels, texts, numbers, weights = zip(*parts, strict=True)
+    centres, covariances = flatten(table, np.array(rows), np.array(components))
+    shapes = list(map(Shape, names, labels, texts, numbers, centres, covariances, weights))
 
-    caption = f"{model.metadata['model']}, on the two principal axes of these means."
+    caption = "Words with like meanings lie close, as far as two dimensions can show."
     if table.is_point:
         return Scene(shapes, 1, caption)
-    deviations = deviations or deviations_apart(centres, outlines(covariances)[:, 0])
-    caption += f" Outlines at {deviations:g}σ."
+    deviations = deviations or float(deviations_apart(centres, outlines(covariances)[:, 0]))
+    caption += (
+        f"\nA wider outline is a broader word (each is at {deviations:g} standard deviations)."
+    )
     if len(set(numbers)) < len(numbers):
-        caption += " Dashes join a word's senses."
+        caption += "\nDashes join a word's senses, which share its colour."
     return Scene(shapes, deviations, caption)

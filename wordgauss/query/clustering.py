@@ -17,10 +17,9 @@ from wordgauss.query.distributions import unit
 CLUSTERS, CLUSTER_SIZE = 12, 20  # at most; at least. More and smaller: rare senses against time
 CANDIDATES = 6  # for each seed: more reach rarer senses, and outliers too
 ROUNDS = 5  # of k-means: purer clusters against time
-SHRINKAGE = 5.0  # occurrences that draw a centroid to its word's: false senses against rare ones
 # Added to a centroid's squared length, where a usual word's is 1. A short centroid has no topic,
 # and its direction is chance. More keeps such words whole, and misses abstract senses.
-VAGUENESS = 0.15
+VAGUENESS = 0.08
 
 
 class Dendrogram(NamedTuple):
@@ -56,15 +55,20 @@ def spherical_k_means(points: np.ndarray, weighted: np.ndarray, seeds: np.ndarra
     return members
 
 
-def agglomerate(members: np.ndarray, sums: np.ndarray, sizes: np.ndarray) -> Dendrogram:
-    """`sums` [words, clusters, dim] and `sizes` are of each cluster's weighted points."""
+def agglomerate(
+    members: np.ndarray, sums: np.ndarray, sizes: np.ndarray, shrinkage: float
+) -> Dendrogram:
+    """`sums` [words, clusters, dim] and `sizes` are of each cluster's weighted points.
+
+    `shrinkage` occurrences draw a centroid to its word's, so that a few strays make no sense.
+    """
     sums, sizes, (count, clusters) = sums.copy(), sizes.copy(), sizes.shape
     words, groups = np.arange(count), np.tile(np.arange(clusters), (count, 1))
-    prior = SHRINKAGE * sums.sum(1, keepdims=True) / sizes.sum(1).clip(1e-9)[:, None, None]
+    prior = shrinkage * sums.sum(1, keepdims=True) / sizes.sum(1).clip(1e-9)[:, None, None]
     tree = Dendrogram(members, groups[:, None].repeat(clusters, 1), np.zeros((count, clusters)))
     is_left, is_pair = np.ones((count, clusters), bool), ~np.tri(clusters, dtype=bool)
     for level in range(clusters - 2, -1, -1):
-        centroids = (sums + prior) / (sizes[..., None] + SHRINKAGE)
+        centroids = (sums + prior) / (sizes[..., None] + shrinkage)
         centroids /= np.sqrt(np.vecdot(centroids, centroids) + VAGUENESS)[..., None]
         halves = np.vecdot(centroids, centroids) / 2
         distances = halves[:, None] + halves[..., None] - centroids @ centroids.mT
@@ -91,7 +95,7 @@ def farthest_first(candidates: np.ndarray, count: int) -> np.ndarray:
 
 
 def dendrogram(
-    points: np.ndarray, weights: np.ndarray, starts: np.ndarray, clusters: int
+    points: np.ndarray, weights: np.ndarray, starts: np.ndarray, clusters: int, shrinkage: float
 ) -> Dendrogram:
     """`starts` [words, m] are the occurrences among which k-means finds its seeds."""
     weighted, candidates = (
@@ -99,7 +103,9 @@ def dendrogram(
         np.take_along_axis(points, starts[..., None], 1),
     )
     members = spherical_k_means(points, weighted, farthest_first(candidates, clusters))
-    return agglomerate(members, members @ weighted, (members @ weights[..., None])[..., 0])
+    return agglomerate(
+        members, members @ weighted, (members @ weights[..., None])[..., 0], shrinkage
+    )
 
 
 def softmax(logits: np.ndarray, axis: int) -> np.ndarray:

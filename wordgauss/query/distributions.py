@@ -77,7 +77,7 @@ class Distributions:
     @cached_property
     def weights(self) -> np.ndarray:
         if self.is_point:
-            return np.ones((self.size, 1), np.float32)
+            return np.ones((self.size, self.components), np.float32)
         return column_array(self._table, "weights")
 
     @cached_property
@@ -121,6 +121,9 @@ class Distributions:
 
     def means_at(self, rows: Rows) -> np.ndarray:
         return self._whole("means", rows)
+
+    def covariances_at(self, rows: Rows) -> np.ndarray:
+        return self._whole("covariances", rows)
 
     def weights_at(self, rows: Rows) -> np.ndarray:
         return self._whole("weights", rows)
@@ -175,7 +178,7 @@ class Distributions:
         return self.by_blocks(lambda block: unit(self.centres(block)))
 
     def component_breadths(self, rows: Rows) -> np.ndarray:
-        return component_breadths(self._whole("covariances", rows), self.covariances.ndim == 4)
+        return component_breadths(self.covariances_at(rows), self.covariances.ndim == 4)
 
     def breadths(self, rows: Rows) -> np.ndarray:
         logs = np.log(component_breadths(self.covariances[rows], self.covariances.ndim == 4))

@@ -7,6 +7,8 @@ Where the text lists none, nearness and breadth decide.
 
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
 from os.path import commonprefix
 
 import numpy as np
@@ -15,9 +17,10 @@ import pyarrow.compute as pc
 
 from wordgauss.formats.findings import VERB_FROM, VERB_SHARE, examples_in
 from wordgauss.formats.model_files import word_column
-from wordgauss.query.distributions import Distributions, paired_cosines, top
+from wordgauss.query.distributions import Distributions, paired_cosines
 from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.spelling.plurals import singulars
+from wordgauss.system.environment import core_count
 from wordgauss.text.english import FUNCTION_WORDS
 
 # The benchmark suite `entailment` measures the next ones. It tunes only on the pairs of Baroni et
@@ -40,16 +43,20 @@ CANDIDATES = 200  # of the nearest words, and as many of the best attested: reca
 _QUANTIFIERS = "all any both each many more most much other some something nothing what whose"
 _LONGEST_ENDING = 3  # letters by which forms of one word differ
 _NO_KINDS = [*FUNCTION_WORDS, *_QUANTIFIERS.split()]
-_HELD_COSINES = 2**23  # memory against the size of a matrix product
+_HELD_COSINES, _MOST_THREADS = 2**22, 4  # memory against the size of a matrix product, and time
+
+Ranked = tuple[np.ndarray, np.ndarray]  # rows, and their scores
 
 
 def _best(scores: np.ndarray) -> np.ndarray:
-    return np.argpartition(-scores, min(CANDIDATES, len(scores) - 1))[:CANDIDATES]
+    """[words, CANDIDATES]: the columns of each row's highest."""
+    count = min(CANDIDATES, scores.shape[1])
+    return np.argpartition(scores, -count)[:, -count:]
 
 
 def _are_forms(one: str, other: str) -> bool:
     """Whether two words differ only in a short ending."""
-    shared = len(commonprefix([one, other]))
+    shared = one[0:1] == other[0:1] and len(commonprefix([one, other]))
     return shared >= max(len(one), len(other), 2 * _LONGEST_ENDING + 1) - _LONGEST_ENDING
 
 
@@ -80,7 +87,8 @@ class Kinds:
         return np.log(evidence + UNLISTED * np.exp(guess)) + NEARNESS * (cosines - 1)
 
     def _support(self, cosines: np.ndarray) -> np.ndarray:
-        return np.exp((cosines.clip(max=SAME_COSINE) - SAME_COSINE) / FALLING)
+        falls = (cosines - SAME_COSINE) / FALLING
+        return np.exp(np.minimum(falls, 0, out=falls), out=falls)
 
     def evidence(self, hyponyms: np.ndarray, hypernyms: np.ndarray) -> np.ndarray:
         """For each pair: how often the text gave the first, or its like, as an example."""
@@ -101,39 +109,61 @@ class Kinds:
                 stacklevel=4,
             )
 
-    def ranked(
-        self, rows: np.ndarray, broader: bool, topn: int, limit: int
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def ranked(self, rows: np.ndarray, broader: bool, topn: int, limit: int) -> Iterator[Ranked]:
         """For each word, its best hypernyms or hyponyms below `limit`, and their scores."""
-        for block in np.array_split(rows, 1 + len(rows) * len(self._directions) // _HELD_COSINES):
-            all_cosines = self._directions[self._singulars[block]] @ self._directions.T
-            for row, cosines in zip(block, all_cosines, strict=True):
-                yield self._ranked(row, cosines, broader, topn, limit)
+        examples = self._examples[:limit] if broader else self._examples[:0]
+        listed = np.unique(examples.indices)
+        examples, their_directions = examples[:, listed], self._directions[listed]
 
-    def _ranked(
-        self, row: int, cosines: np.ndarray, broader: bool, topn: int, limit: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        single = self._singulars[row]
-        if broader:
-            evidence = self._examples @ self._support(cosines)
-            rows = np.union1d(
-                _best(cosines[:limit]), _best(evidence[:limit] + 1e-9 * cosines[:limit])
-            )
-            scores = self._scores(np.array(single), rows, evidence[rows], cosines[rows])
-        else:
-            span = slice(*self._examples.indptr[single : single + 2])
+        def of_block(own: np.ndarray) -> list[Ranked]:
+            directions = self._directions[self._singulars[own]]
+            cosines = directions @ self._directions[:limit].T
+            if not broader:
+                return self._hyponyms(own, cosines, topn)
+            evidence = examples @ self._support(their_directions @ directions.T)
+            return self._hypernyms(own, cosines, evidence.T, topn)
+
+        if not (len(rows) and limit):
+            return iter([(rows[:0], np.empty(0))] * len(rows))
+        count = min(1 + len(rows) * max(limit, len(listed)) // _HELD_COSINES, len(rows))
+        with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
+            return chain.from_iterable(list(pool.map(of_block, np.array_split(rows, count))))
+
+    def _hypernyms(
+        self, own: np.ndarray, cosines: np.ndarray, evidence: np.ndarray, topn: int
+    ) -> list[Ranked]:
+        rows = np.sort(np.hstack([_best(cosines), _best(1e-9 * cosines + evidence)]))
+        found = (np.take_along_axis(part, rows, 1) for part in (evidence, cosines))
+        scores = self._scores(self._singulars[own, None], rows, *found)
+        scores[:, 1:][rows[:, 1:] == rows[:, :-1]] = -np.inf
+        return self._chosen(own, rows, scores, 1, topn)
+
+    def _hyponyms(self, own: np.ndarray, cosines: np.ndarray, topn: int) -> list[Ranked]:
+        def chosen(at: slice, rows: np.ndarray, evidence: np.ndarray) -> list[Ranked]:
+            near = np.take_along_axis(cosines[at], rows, 1)
+            scores = self._scores(rows, self._singulars[own[at], None], evidence, near)
+            return self._chosen(own[at], rows, scores + self._typicality[rows], -1, topn)
+
+        nearest, bounds = np.sort(_best(cosines)), self._examples.indptr
+        found, singles = chosen(slice(None), nearest, np.zeros(1)), self._singulars[own]
+        for at in np.flatnonzero(bounds[singles + 1] > bounds[singles]):  # those with examples
+            span = slice(*bounds[singles[at] :][:2])
             listed, weights = self._examples.indices[span], self._examples.data[span]
-            rows = np.union1d(_best(cosines[:limit]), listed[listed < limit])
+            rows = np.union1d(nearest[at], listed[listed < cosines.shape[1]])
             evidence = self._support(self._directions[rows] @ self._directions[listed].T) @ weights
-            scores = self._scores(rows, np.array(single), evidence, cosines[rows])
-            scores += self._typicality[rows]
-        scores[~self._is_kind[rows] | (rows == single)] = -np.inf
-        gaps = self._log_breadths[rows] - self._log_breadths[row]
-        scores[gaps <= 0 if broader else gaps >= 0] = -np.inf
-        words, kept = self._vocabulary.words, list[int]()
-        for at in top(scores, len(scores)):
-            if len(kept) >= topn or scores[at] == -np.inf:
-                break
-            if not _are_forms(words[rows[at]], words[row]):
-                kept.append(at)
-        return rows[kept], scores[kept]
+            [found[at]] = chosen(slice(at, at + 1), rows[None], evidence)
+        return found
+
+    def _chosen(
+        self, own: np.ndarray, rows: np.ndarray, scores: np.ndarray, sign: int, topn: int
+    ) -> list[Ranked]:
+        """`sign` is 1 if the answers must be broader, and -1 if narrower."""
+        gaps = sign * (self._log_breadths[rows] - self._log_breadths[own, None])
+        scores[~self._is_kind[rows] | (rows == self._singulars[own, None]) | (gaps <= 0)] = -np.inf
+        words, found, counts = self._vocabulary.words, [], np.isfinite(scores).sum(1)
+        for n, order in enumerate(np.argsort(-scores, kind="stable")):
+            others, word = rows[n], words[own[n]]
+            fit = (at for at in order[: counts[n]] if not _are_forms(words[others[at]], word))
+            kept = list(islice(fit, max(topn, 0)))
+            found.append((others[kept], scores[n, kept]))
+        return found

@@ -15,7 +15,7 @@ from wordgauss.frameworks import refuse_as_question
 
 if TYPE_CHECKING:  # they load Arrow's compute functions, which a known word does not need
     from wordgauss.text.phrases import Phrases
-    from wordgauss.text.tokenizers import Rules, Tokens
+    from wordgauss.text.tokenizers import Rules, Tokens, Unit
 
 _SUGGESTED_FROM = 100_000  # the most frequent words; searching more takes seconds. Not tuned
 _SCANNED_LOOKUPS = 50  # about as slow together as building the dictionary
@@ -60,8 +60,8 @@ class Vocabulary:
         return self._column[int(key)].as_py()
 
     def limit(self, restrict_vocab: int | None) -> int:
-        """How many of the first rows a search looks at."""
-        return len(self) if restrict_vocab is None else min(max(restrict_vocab, 0), len(self))
+        """How many of the first rows a search looks at. As in gensim, 0 stands for all."""
+        return min(max(restrict_vocab, 0), len(self)) if restrict_vocab else len(self)
 
     @cached_property
     def total_count(self) -> int:
@@ -149,10 +149,14 @@ class Vocabulary:
     def row(self, key: Word) -> int:
         row = self.find(word := self.word(key))
         if row is None:
+            from wordgauss.text.emoji import EMOJI
+
             _, cut, is_changed = self._names([word])[0]
             if is_changed and self._row_of(cut) is not None:
                 remedy = "--keep-symbols or --tokenizer whitespace keeps them in a new dataset"
                 raise UnknownWordError(word, [cut], f"{cut!r} is, without its symbols; {remedy}")
+            if not cut and EMOJI.fullmatch(word) and self._metadata.get("model") != "vectors":
+                raise UnknownWordError(word, [], "emoji are words only with --keep-emoji")
             is_cut = self.rules.tokenizer != "none" and self._metadata.get("model") != "vectors"
             if " " in cut and is_cut and not self.rules.phrases:
                 raise UnknownWordError(word, [], "it is several words, which only --phrases joins")
@@ -190,12 +194,29 @@ class Vocabulary:
 
         return np.array([first(self._spellings(*name)) for name in self._names(typed)], np.int64)
 
+    def _stored_or_cut(self, pieces: pa.Array) -> list["Unit"]:
+        """Another tool cut its text in ways unknown, so a piece that it stored is not cut."""
+        from wordgauss.text.tokenizers import tokenize
+
+        typed = pieces.to_pylist()
+        odd = [piece for piece in typed if not piece.isalnum() and piece not in self.rows]
+        wholes = {piece: whole for piece, (whole, *_) in zip(odd, self._names(odd), strict=True)}
+        cuts, found = tokenize(pieces, self.rules).spaced().to_pylist(), list["Unit"]()
+        for piece, cut in zip(typed, cuts, strict=True):
+            whole = wholes.get(piece, piece)
+            forms = piece, whole, whole.replace(" ", "_")
+            found.append([form for form in forms if form in self.rows][:1] or cut)
+        return found
+
     def tokens(self, lines: Sequence[Any]) -> "Tokens":
         """Running text, or lists of tokens, cut and joined as the corpus was."""
         from wordgauss.text.readers.columns import as_text
         from wordgauss.text.tokenizers import tokenize_units
 
         units = [as_text(line, "a text") or "" for line in lines]
+        if self._metadata.get("model") == "vectors":
+            pieces = tokenize_units(units, "none")
+            return pieces.expanded(tokenize_units(self._stored_or_cut(pieces.words), "none"))
         tokens = tokenize_units(units, self.rules)
         return self._phrases.joined(tokens) if self.rules.phrases else tokens
 

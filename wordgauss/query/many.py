@@ -57,13 +57,13 @@ def _best_words(own: np.ndarray, found: Found, topn: int) -> Found:
     order = order[others[order] != own[places[order]]]
     order = order[np.sort(np.unique(places[order] << 32 | others[order], return_index=True)[1])]
     order = order[np.arange(len(order)) - places[order].searchsorted(places[order]) < topn]
-    return own[places[order]], others[order], cosines[order]
+    return places[order], others[order], cosines[order]
 
 
 def nearest_to(
     words: tuple[np.ndarray, np.ndarray], own: np.ndarray, asked: tuple[np.ndarray, ...], topn: int
 ) -> Found:
-    """For each of the rows `own`, its nearest other words. The tuples are from `sense_means`.
+    """Each place among the rows `own`, with its nearest other words. See `sense_means`.
 
     A word's n best neighbours lie in the n groups with the best peaks, and one more holds itself.
     Twice as many are needed if a word's senses can lie in two groups.
@@ -88,7 +88,8 @@ def _by_cosine(table: Distributions, rows: np.ndarray, topn: int, limit: int) ->
     step = max(_HELD_SCORES * GROUP // max(len(words[0]), GROUP**2) // table.components, 1)
     for start in range(0, len(rows) if limit else 0, step):
         own = rows[start : start + step]
-        yield nearest_to(words, own, table.sense_means(own), topn)
+        places, others, cosines = nearest_to(words, own, table.sense_means(own), topn)
+        yield own[places], others, cosines
 
 
 def nearest(

@@ -84,6 +84,11 @@ class Model:
         return similarity.centres_of(self.distributions, self.vocabulary, key)
 
     @property
+    def wv(self) -> "Model":
+        """gensim keeps a model's vectors apart from it."""
+        return self
+
+    @property
     def index_to_key(self) -> list[str]:
         return self.vocabulary.words
 
@@ -170,9 +175,19 @@ class Model:
 
     # Similar words
 
-    def similarity(self, first: Word, second: Word, infer: bool = False) -> float:
-        """The cosine of the means; for mixtures, of the best pair of components."""
-        return similarity.max_cosine(self._means_of(first, infer), self._means_of(second, infer))
+    def similarity(
+        self,
+        first: Word | None = None,
+        second: Word | None = None,
+        infer: bool = False,
+        *,
+        w1: Word | None = None,
+        w2: Word | None = None,
+    ) -> float:
+        """The cosine of the means; for mixtures, of the best pair. gensim's names are w1 and w2."""
+        if len(pair := [word for word in (first, second, w1, w2) if word is not None]) != 2:
+            raise TypeError("similarity takes two words")
+        return similarity.max_cosine(*(self._means_of(word, infer) for word in pair))
 
     def energy(self, first: Word, second: Word, energy: str | None = None) -> float:
         """E(first, second), by default the model's own energy. kl is -KL(first ‖ second)."""
@@ -180,7 +195,7 @@ class Model:
         return float(self.distributions.scores(a, b, energy or self.metadata["energy"] or "el")[0])
 
     def distance(self, w1: Word, w2: Word) -> float:
-        return 1 - self.similarity(w1, w2)
+        return round(1 - self.similarity(w1, w2), 15)  # so that a word is at 0 from itself
 
     def distances(self, word_or_vector: Key, other_words: Sequence[Word] = ()) -> np.ndarray:
         """To `other_words`, or to every word."""
@@ -203,21 +218,31 @@ class Model:
         restrict_vocab: int | None = None,
         metric: str = "cosine",
         infer: bool = False,
+        *,
+        clip_start: int = 0,
+        clip_end: int | None = None,
     ) -> Any:
         """The `topn` nearest (word, score) among the `restrict_vocab` most frequent words.
 
         Several words are an analogy, by 3CosAdd. With `topn=None`, an array of every word's score.
-        With `infer`, any string is a word.
+        With `infer`, any string is a word. Without `restrict_vocab`, the clips bound the rows.
         """
         keys = similarity.signed(self.vocabulary, positive, negative)
-        limit = self.vocabulary.limit(restrict_vocab)
+        clips = (
+            slice(self.vocabulary.limit(restrict_vocab))
+            if restrict_vocab
+            else slice(clip_start, clip_end or None)
+        )
+        start, limit, _ = clips.indices(len(self))
         if infer and (unknown := self.unknown_among(k for k, _ in keys if isinstance(k, str))):
             if metric != "cosine":
                 extended = Model(self.with_inferred(unknown))
-                return extended.most_similar(keys, None, topn, limit, metric)
+                return extended.most_similar(
+                    keys, None, topn, None, metric, clip_start=start, clip_end=limit
+                )
             keys = similarity.with_guesses(keys, unknown, self.inference.densities(unknown).means)
         return similarity.most_similar(
-            self.distributions, self.vocabulary, keys, topn, limit, metric
+            self.distributions, self.vocabulary, keys, topn, limit, metric, start
         )
 
     def similar_by_word(
@@ -452,20 +477,27 @@ class Model:
             write_counts(self, Location.of(fvocab))
 
 
-def load(where: PathLike | Location, encoding: str = "utf-8") -> Model:
+def load(where: PathLike | Location, encoding: str = "utf-8", limit: int | None = None) -> Model:
     """Open a model's folder or its Arrow file, which is memory-mapped if it is local.
 
     Or read a Parquet export, or vectors: word2vec's text or binary, GloVe's, or fastText's .vec.
+    Of vectors, only the first `limit` words are read.
     """
     location = Location.of(where)
-    if location.exists() and not location.is_folder():
-        if is_arrow_file(location):
-            return Model(read_embeddings(location))
+    is_file = location.exists() and not location.is_folder()
+    if is_file and not is_arrow_file(location):
         from wordgauss.formats.parquet_tables import is_parquet_file, read_parquet_table
         from wordgauss.formats.vectors import read_vectors
 
-        if is_parquet_file(location):
+        if not is_parquet_file(location):
+            return Model(read_vectors(location, encoding, limit))
+        if limit is None:
             return Model(read_parquet_table(location))
-        return Model(read_vectors(location, encoding))
+    if limit is not None and location.exists():
+        raise WordgaussError(
+            "limit is for other tools' vectors; for a model, use shrink's max_vocab"
+        )
+    if is_file:
+        return Model(read_embeddings(location))
     folder, record, files = storing.snapshot(location)
     return Model(table_in(files[EMBEDDINGS], folder / EMBEDDINGS), record, folder, files)

@@ -25,7 +25,7 @@ def best_words(
     vocabulary: Vocabulary, scores: np.ndarray, without: Sequence[int], topn: int
 ) -> Ranking:
     """`scores` has one for each row."""
-    rows = top(scores, topn + len(without))
+    rows = top(scores, int(topn) + len(without))
     return ranking(vocabulary, rows, scores[rows], without, topn)
 
 

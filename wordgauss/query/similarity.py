@@ -7,7 +7,7 @@ import numpy as np
 
 from wordgauss.errors import WordgaussError
 from wordgauss.frameworks import refuse_as_question
-from wordgauss.query.distributions import Distributions, unit
+from wordgauss.query.distributions import Distributions, top, unit
 from wordgauss.query.lookup import Vocabulary, Word
 from wordgauss.query.ranking import Ranking, best_words, ranking
 from wordgauss.text.readers.columns import cells_of
@@ -136,8 +136,16 @@ def most_similar(
     topn: int | None,
     limit: int,
     metric: str,
+    start: int = 0,
 ) -> Ranking | np.ndarray:
+    """Among the rows from `start` to `limit`."""
     asked = [vocabulary.row(key) for key, _ in keys if isinstance(key, str)]
+    if start:
+        scores = np.asarray(most_similar(table, vocabulary, keys, None, limit, metric))[start:]
+        best = top(scores, int(topn or 0) + len(asked))
+        return (
+            scores if topn is None else ranking(vocabulary, start + best, scores[best], asked, topn)
+        )
     if metric == "cosine":
         scores = _cosines(table, keys, asked, limit)
         return scores if topn is None else best_words(vocabulary, scores, asked, topn)

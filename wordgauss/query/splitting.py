@@ -27,6 +27,7 @@ from wordgauss.text.readers.columns import cells_of
 # Tuned on merged words of Wikipedia.
 ADJACENT_PART = 0.4  # beside the topic: senses of grammar against senses of topic
 CONCENTRATION, EM_ROUNDS = 15.0, 3  # of the von Mises-Fisher mixture: surer groups against overfit
+SHRINKAGE = 4.0  # occurrences, in clustering: groups of strays against rare senses
 RESTARTS = 16  # a steadier result against time
 _FLOOR = 0.1  # of the average variance, added before whitening: detail against noise
 # Not tuned.
@@ -104,7 +105,9 @@ def _classifier(points: np.ndarray, n: int) -> _Classifier | None:
     starts = np.array(
         [random.permutation(distinct)[: CANDIDATES * clusters] for _ in range(RESTARTS)]
     )
-    tree = dendrogram(points[None], np.ones((RESTARTS, len(points)), np.float32), starts, clusters)
+    tree = dendrogram(
+        points[None], np.ones((RESTARTS, len(points)), np.float32), starts, clusters, SHRINKAGE
+    )
     members = tree.cut(np.full(RESTARTS, n - 1))
     largest = np.argsort(-members.sum(2), axis=1, kind="stable")[:, :n, None]
     refined = clustered = _fitted(points, np.take_along_axis(members, largest, 1))

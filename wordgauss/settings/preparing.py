@@ -44,6 +44,8 @@ class PrepareSettings:
     """Letter case; turkish lowers I to ı. Default: lower, but keep for whitespace and none."""
     keep_symbols: bool = False
     """Keep terms such as C++, C#, .NET, AT&T and #tags whole."""
+    keep_emoji: bool = False
+    """Make each emoji a word."""
     phrases: bool = False
     """Join words that often stand together, such as new york, into one."""
     phrase_threshold: float = 0.5

@@ -1,4 +1,4 @@
-"""A temporary folder for Spark or Ray. It and their processes go even if this process is killed.
+"""A temporary folder. It, and Spark's or Ray's processes, go even if this process is killed.
 
 Run as a program, this file is the janitor that sees to that.
 """
@@ -20,26 +20,25 @@ def _mark(folder: str) -> str:
 
 
 @contextmanager
-def scratch_folder(programs: Sequence[str], parent: str | None = None) -> Iterator[Path]:
+def scratch_folder(programs: Sequence[str] = (), parent: str | None = None) -> Iterator[Path]:
     """Processes that start inside the block inherit a mark, by which the janitor finds them."""
     from wordgauss.system.environment import variables
 
     folder = tempfile.mkdtemp(prefix="wg", dir=parent)
     command = [sys.executable, "-P", __file__, folder, *programs]
     quiet = subprocess.DEVNULL
-    with (
-        subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-        ),
-        variables(
-            {_mark(folder): folder, "SPT_NOENV": "1"}
-        ),  # renaming a process would erase the mark
-    ):
-        yield Path(folder)
+    marks = {_mark(folder): folder, "SPT_NOENV": "1"}  # renaming a process would erase the mark
+    janitor = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    )
+    try:
+        with variables(marks if programs else {}):
+            yield Path(folder)
+    finally:
+        janitor.communicate(b"\n")  # closing would not do, if a forked process holds the pipe too
 
 
-def _clean_up_after_owner(folder: str, programs: Sequence[str]) -> None:
-    sys.stdin.read()  # returns when the owner leaves the block, or dies
+def _stop(folder: str, programs: Sequence[str]) -> None:
     import psutil
 
     for process in psutil.process_iter(["environ", "cmdline"]):
@@ -49,6 +48,12 @@ def _clean_up_after_owner(folder: str, programs: Sequence[str]) -> None:
         if is_marked and is_ours:
             with suppress(psutil.Error):
                 process.kill()
+
+
+def _clean_up_after_owner(folder: str, programs: Sequence[str]) -> None:
+    sys.stdin.readline()  # returns when the owner leaves the block, or dies
+    if programs:
+        _stop(folder, programs)
     shutil.rmtree(folder, ignore_errors=True)
 
 

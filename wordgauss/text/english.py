@@ -1,5 +1,6 @@
-"""English function words, which are neither a phrase's end nor a kind of anything."""
+"""Lists of English words."""
 
+# Neither a phrase's end nor a kind of anything.
 # A dataset's phrases depend on these and on their order.
 _LISTED = """
 the of and in to a an for on at by with from as or is are was were be been being has have had do
@@ -7,3 +8,10 @@ does did not it its he she his her they their them we you this that these those 
 but would could should can also there s t
 """
 FUNCTION_WORDS = _LISTED.split()
+
+# A page does not suggest starting from these, nor from their neighbours.
+_SENSITIVE = """
+sex sexual sexually porn pornography rape raped penis vagina anal nude erotic prostitution incest
+fuck fucking shit bitch nigger negro faggot slut whore suicide murder torture genocide nazi hitler
+"""
+SENSITIVE_WORDS = frozenset(_SENSITIVE.split())

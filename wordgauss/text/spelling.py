@@ -6,7 +6,10 @@ import unicodedata
 import pyarrow as pa
 import pyarrow.compute as pc
 
-VERSION = 2  # 1 was NFKC and lower-casing, with no exceptions
+from wordgauss.text import marks
+
+# 1 is NFKC and lower-casing, with no exceptions. 2 ends a word at every mark; see `marks`.
+VERSION = 3
 
 _JOINERS = re.compile("[\u00ad\u2060]")  # soft hyphen and word joiner
 _VARIATION_SELECTORS = re.compile("[\u034f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
@@ -58,7 +61,12 @@ def respelled(pieces: pa.Array, case: str, version: int, fold: bool = True) -> p
     if version == 1:
         text = unicodedata.normalize("NFKC", _JOINERS.sub("", text)).lower()
     elif fold:
-        text = unicodedata.normalize("NFC", _in_case(_compatible(text), case))
+        text = (
+            _compatible(text)
+            if version == 2
+            else marks.without_strays(_compatible(marks.folded(text)))
+        )
+        text = unicodedata.normalize("NFC", _in_case(text, case))
     else:
         text = _in_case(text, case)
     if case == "turkish":

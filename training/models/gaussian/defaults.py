@@ -120,6 +120,7 @@ def under_old_defaults(
     rate = None if settings.init_from else settings.tuning.rate * _shrink(settings.dim)
     return [
         replace(given, max_senses=given.max_senses or settings.components),
+        *[replace(given, refine=True)] * bool(given.init_from and given.refine is None),
         plain,
         replace(plain, epochs=given.epochs or USUAL_EPOCHS, rate=given.rate or rate),
     ]

@@ -14,22 +14,31 @@ class WithNumbers(list[str]):
     """Tokens of which some were given as whole numbers."""
 
 
+def is_gap(value: object) -> bool:
+    """None, or one of the things that pandas puts in an empty cell."""
+    if isinstance(value, float | np.floating):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
 def as_text(value: object, where: object = None) -> str | list[str] | None:
     """A cell holds text, or tokens. A token may be a whole number, such as a product's id."""
-    if value is None or isinstance(value, str):
+    if isinstance(value, str):
         return value
+    if is_gap(value):
+        return None
     if isinstance(value, list | tuple | np.ndarray | Set):
         tokens = value.tolist() if isinstance(value, np.ndarray) else value
-        kinds = set(map(type, tokens))
-        if all(
-            issubclass(kind, str | int | np.integer | None) and kind is not bool for kind in kinds
-        ):
-            items = [str(token) for token in tokens if token is not None and token != ""]
+        if not (kinds := set(map(type, tokens))) <= {str, int}:
+            tokens = [token for token in tokens if not is_gap(token)]
+            kinds = set(map(type, tokens))
+        if all(issubclass(kind, str | int | np.integer) and kind is not bool for kind in kinds):
+            items = [str(token) for token in tokens if token != ""]
             if isinstance(value, Set):  # its own order differs from process to process
                 items.sort()
             has_numbers = any(issubclass(kind, int | np.integer) for kind in kinds)
             return WithNumbers(items) if has_numbers else items
-        odd = min(kind.__name__ for kind in kinds - {str, int, type(None)})
+        odd = min(kind.__name__ for kind in kinds - {str, int})
         fault = f"the text column holds a list of {odd}; an item must be text or a whole number"
     else:
         fault = f"the text column holds {type(value).__name__}, not text"
@@ -46,10 +55,8 @@ def cells_of(column: Any, name: str | None = None) -> Iterator[Any]:
     if isinstance(column, pa.Array | pa.ChunkedArray):
         for start in range(0, len(column), 1024):
             yield from column.slice(start, 1024).to_pylist()
-    elif hasattr(column, "isna"):  # pandas has several ways to say that a cell is empty
-        yield from (None if gap else cell for cell, gap in zip(column, column.isna(), strict=True))
     else:
-        yield from column
+        yield from (cell if isinstance(cell, str) or not is_gap(cell) else None for cell in column)
 
 
 def columns_named(column: str, columns: list[str]) -> list[int]:
