@@ -163,7 +163,7 @@ def test_the_keyboard_is_enough(page, address):
         for key in keys.split():
             page.keyboard.press(key)
         expect(page.locator("h1")).to_have_text(word)
-    first = page.locator(".lists bdi").first.text_content()
+    first = page.locator(".lists li bdi").first.text_content()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text(first)
@@ -183,7 +183,8 @@ def test_a_phone_needs_no_sideways_scrolling_and_labels_keep_apart(page, address
         visit(page, address, word)
         assert page.evaluate("document.documentElement.scrollWidth") <= 320
         assert len(label_boxes(page)) == page.locator("figure ellipse").count() > 4
-        breaks = "all => all.filter(word => word.getClientRects().length > 1).length"
+        lines = "word => new Set([...word.getClientRects()].map(box => box.top)).size"
+        breaks = f"all => all.map({lines}).filter(count => count > 1).length"
         assert page.locator(".lists li bdi").evaluate_all(breaks) == 0
 
 
@@ -306,8 +307,9 @@ def test_the_first_page_explains_itself_and_suggests_nothing_coarse(page, tmp_pa
 
 
 @pytest.mark.parametrize("width", [1200, 360])
-def test_pointing_at_a_label_gives_that_word(page, model, tmp_path, width):
+def test_pointing_at_a_label_gives_that_word(page, tmp_path, width):
     page.set_viewport_size({"width": width, "height": 800})
+    model = random_model(40, components=2)
     plot(model, [f"w{n}" for n in range(5)], tmp_path / "a.html", deviations=2)  # they overlap
     page.goto((tmp_path / "a.html").as_uri())
     boxes, labels = label_boxes(page), page.locator(".map text").all_text_contents()
@@ -422,7 +424,8 @@ def test_a_page_fits_a_phone_has_a_dark_theme_and_zooms(page, every_page, name):
     ids=str,
 )
 def test_every_kind_of_model_has_its_pages(page, tmp_path, options):
-    model = wordgauss.fit(topic_lines(), dim=17, epochs=2, subsample=0, threads=1, **options)
+    epochs = {} if options.get("model") == "lsa" else {"epochs": 2}
+    model = wordgauss.fit(topic_lines(), dim=17, subsample=0, threads=1, **options, **epochs)
     explore(model, tmp_path / "a.html")
     visit(page, (tmp_path / "a.html").as_uri(), "bank")
     assert (

@@ -63,6 +63,17 @@ def test_a_model_with_the_optional_columns_gives_the_same_answers():
     )
 
 
+def test_a_model_with_more_senses_than_components_opens_whole():
+    folder = ROOT / "tests" / "stored" / "version-1-senses"
+    model = wordgauss.load(folder / "model")
+    expected = json.loads((folder / "expected.json").read_text())
+    assert [sense.weight for sense in model.senses("seal")] == pytest.approx(expected["weights"])
+    assert model.sense_probabilities("seal", "metala seal riverb") == pytest.approx(
+        expected["senses"], rel=1e-4
+    )
+    assert model.similarity("seal", "metala") == pytest.approx(expected["similarity"], rel=1e-4)
+
+
 def test_a_shrunk_model_opens_whole():
     stored = ROOT / "tests" / "stored"
     small, whole = (wordgauss.load(stored / name) for name in ("version-2", "version-1-finished"))

@@ -239,7 +239,7 @@ def test_going_on_keeps_senses_kinds_and_absent_words(model, folder):
     more = [*topic_lines(200, topics=["music", "ocean"]), *["bank musica"] * 40]
     new = wordgauss.fit(more, init_from=folder / "model", subsample=0, threads=1)
     assert topics_of(new, "bank") == ["river", "money"]
-    assert new.sense_in("bank", "moneyk moneyl bank moneyj").neighbors[0][0][:5] == "money"
+    assert new.sense_in("bank", "moneyk moneyl bank moneyj").component == 1
     assert new.broader("metalj")[0][0] == "element"
     assert new.most_similar("oceanaa", infer=True)[0][0].startswith("ocean")
     for before, after in zip(model.density("metalj"), new.density("metalj"), strict=True):

@@ -55,7 +55,7 @@ class Mixtures:
             is_kept = trained.old_shares > 0.5
             kept, old_rows = np.flatnonzero(is_kept), trained.old_rows[is_kept]
             ambiguity[kept] = column_array(earlier, findings.AMBIGUITY)[old_rows]
-            before = _inherited(earlier, kept, old_rows, job.settings.max_senses)
+            before = _inherited(earlier, kept, old_rows, job.settings.max_senses or 1)
             pairs = zip(found, before, strict=True)
             found = Senses(
                 *(np.concatenate([new[~is_kept[found.words]], old]) for new, old in pairs)

@@ -114,13 +114,14 @@ def _none(dim: int) -> Senses:
 
 def _cluster(job: Job, bucket: int) -> Arrays:
     settings, predictor = job.settings, predictor_for(job)
+    assert settings.sense_threshold is not None and settings.max_senses is not None
     [found] = job.joined("points", str(bucket), is_piece=True)
     order, evidence = np.argsort(found["word"], kind="stable"), _evidence(found)
     words, firsts, sizes = np.unique(found["word"][order], return_index=True, return_counts=True)
     ambiguity, parts = np.zeros(len(words), np.float32), [_none(settings.dim)]
     step = max(BLOCK_POINTS // sizes.max(), 1)
     for some in (slice(start, start + step) for start in range(0, len(words), step)):
-        places, lengths = np.arange(sizes[some].max()), sizes[some, None]
+        places, lengths = np.arange(int(sizes[some].max())), sizes[some, None]
         at, is_real = order[firsts[some, None] + places % lengths], places < lengths
         points, clusters = found["point"][at] * predictor.step, cluster_count(len(places))
         starts = np.arange(CANDIDATES * clusters) * lengths // (CANDIDATES * clusters)

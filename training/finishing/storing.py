@@ -35,11 +35,12 @@ from wordgauss.training.plan import TRAINED
 
 
 def _added_columns(settings: GaussianSettings) -> list[str]:
+    has_room = (settings.max_senses or 1) <= settings.components
     return (
         [findings.SPELLING] * settings.subwords
         + [findings.AMBIGUITY, findings.CUES] * settings.finds_senses
         + [findings.EXAMPLES, findings.VERB_SHARE] * (settings.breadth == "information")
-        + [findings.SENSES] * (settings.finds_senses and settings.max_senses > settings.components)
+        + [findings.SENSES] * (settings.finds_senses and not has_room)
     )
 
 

@@ -95,7 +95,8 @@ def _text_blocks(
 def _binary_blocks(stream: IO[bytes], held: bytes, dim: int, limit: int | None) -> Iterator[Block]:
     row, left = re.compile(rb"(?s)\n*([^ ]*) (.{%d})" % (4 * dim)), limit or math.inf
     for more in chain(iter(lambda: stream.read(READ_BYTES), b""), [b""]):
-        held, words, vectors, at = held + more, [], [], 0
+        words: list[bytes] = []
+        held, vectors, at = held + more, [], 0
         while len(words) < left and (found := row.match(held, at)):
             words.append(found[1])
             vectors.append(found[2])

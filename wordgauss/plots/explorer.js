@@ -185,5 +185,5 @@ async function show() {
   scrollTo(0, scrolled.get(visit) ?? 0);
 }
 document.querySelector("footer").textContent = `A model (${about.model}) in ${about.dim} dimensions. This page holds ${holding}.`;
-addEventListener("hashchange", show);
+addEventListener("popstate", show);  // unlike hashchange, it tells of a link to the same word too
 show();

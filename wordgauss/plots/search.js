@@ -29,7 +29,7 @@ function matching(words, typed, count) {
     else if (word.startsWith(sought)) found.push([2, row, row]);
     else if (sought.length > 1 && isWithin(word, sought, 1)) found.push([2, SLIP_COST * row, row]);
     else if (word.includes(sought)) found.push([3, row, row]);
-    else if (own < 0 && sought.length > 4 && isWithin(word, sought, 2)) found.push([4, row, row]);
+    else if (own < 0 && sought.length > 4 && isWithin(word, sought, 2)) found.push([sought.startsWith(word) ? 4 : 5, row, row]);
   });
   return sought ? found.sort((a, b) => a[0] - b[0] || a[1] - b[1]).slice(0, count).map(match => match[2]) : [];
 }

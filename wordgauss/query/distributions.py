@@ -95,8 +95,10 @@ class Distributions:
     @cached_property
     def _further_senses(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each component past `components`: the words that have it, and its directions."""
+        if self._listed is None:
+            return []
         found = []
-        for component in range(self.components, self.most_senses) if self._listed else ():
+        for component in range(self.components, self.most_senses):
             rows = np.flatnonzero(self._listed_counts > component)
             found.append((rows, unit(self._listed.means[self._listed.starts[rows] + component])))
         return found

@@ -15,6 +15,7 @@ LABEL_WORDS, AMONG_WORDS = 2, 10_000  # from the commonest: apt words against fa
 CONTRAST = 0.4  # what nearness to another sense takes off: telling words against apt ones
 _LEAST_PART = 0.6  # of the best score, under which a word is used only for want of others
 _CANDIDATES, _BLOCK_WORDS, _STEM = 40, 128, 4
+_LONGEST = 24  # characters of a word that can be read at a glance
 
 
 def _kinship(word: str, other: str) -> int:
@@ -33,6 +34,9 @@ class Labeller:
     @cached_property
     def _pool(self) -> tuple[list[str], np.ndarray]:
         rows = np.flatnonzero(~are_function_words(self._vocabulary.counts))[:AMONG_WORDS]
+        words = self._vocabulary.at(rows)
+        is_short = np.array([len(word) <= _LONGEST for word in words], bool)
+        rows = rows[is_short] if is_short.any() else rows
         return self._vocabulary.at(rows), unit(self._table.centres(rows))
 
     def _chosen(self, word: str, cosines: np.ndarray) -> Iterator[str]:
