@@ -194,7 +194,8 @@ from wordgauss.cli import main
 main()
 """
     dataset = ROOT / "tests" / "stored" / "version-1" / "dataset"
-    command = "train", dataset, "--out", tmp_path, "--engine", "local", "--model", "word2gm"
+    model = "nnlm" if module == "torch" else "word2gm"  # which needs no torch
+    command = "train", dataset, "--out", tmp_path, "--engine", "local", "--model", model
     done = run(sys.executable, "-c", program, *command, check=False)
     assert (done.returncode, done.stderr) == (
         130,

@@ -79,7 +79,7 @@ def _corpus(sentences: Any, options: dict[str, Any], scratch: Location) -> Any:
     """It also sets the options that the sentences' kind implies."""
     if isinstance(sentences, str) and _is_text(sentences):
         raise WordgaussError(
-            f"a lone string names files, and there is none named {sentences[:60]!r}; "
+            f"a lone string names files, and there is no such file as {sentences[:60]!r}; "
             "to learn from the string itself, pass its lines: text.splitlines()"
         )
     if isinstance(sentences, str | os.PathLike):

@@ -6,7 +6,7 @@ function unpack(pack) {
 }
 const about = await unpack(first), {words} = about;
 const [main, form, input, matches] = ["main", "form", "input", "#matches"].map(name => document.querySelector(name));
-const MATCHES = 8, LONGEST_LABEL = 34;
+const MATCHES = 8, LONGEST_LABEL = 34, LETTER_ROOM = 22;  // pixels of the map for each letter of a label
 const counted = number => number.toLocaleString("en");
 
 function make(namespace, tag, attributes, ...children) {
@@ -74,16 +74,16 @@ addEventListener("keydown", event => {
 // The drawing
 
 const toneOf = tone => tone < 0 ? ["broader", "narrower"][-1 - tone] : "tone" + tone;
-const shortened = text => [...text].length > LONGEST_LABEL ? [...text].slice(0, LONGEST_LABEL).join("") + "…" : text;
+const shortened = (text, most) => [...text].length > most ? [...text].slice(0, most).join("") + "…" : text;
 
 function draw(picture, entry) {
-  const senses = entry.senses.length;
+  const senses = entry.senses.length, room = Math.min(LONGEST_LABEL, Math.floor(picture.clientWidth / LETTER_ROOM));
   const shapes = entry.shapes.map(([row, tone, u, v, long, short, angle], i) => {
     const isOwn = i < senses, style = toned(toneOf(tone));
     // The lists hold the same links, so the keyboard passes these by.
     const group = (...parts) => isOwn ? svg("g", {style, class: "own"}, ...parts)
       : svg("a", {style, href: address(words[row]), "data-row": row, tabindex: -1}, ...parts);
-    const text = svg("text", {}, shortened(isOwn && senses > 1 ? `${words[row]} (${entry.senses[i][1]})` : words[row]));
+    const text = svg("text", {}, isOwn && senses > 1 ? `${shortened(words[row], room / 2)} (${shortened(entry.senses[i][1], room)})` : shortened(words[row], room));
     return {u, v, long, short, angle, area: group(svg("ellipse", {})), label: group(svg("circle", {r: DOT}), svg("line", {}), text)};
   });
   const joins = shapes.slice(1, senses).map(shape => [svg("path", {class: "join"}), shapes[0], shape]);
@@ -133,8 +133,8 @@ function wordView(row, entry, typed) {
       html("span", {}, `No. ${counted(row + 1)} by frequency`),
       !isPoint && html("span", {}, gauge(entry.breadth), `Broader (more general) than ${entry.breadth}% of the words here`),
       senses > 1 && html("span", {}, `${senses} senses, or meanings`)),
+    html("div", {class: "lists"}, ...senseCards, neighbors, ...kindCards),  // first for the keyboard
     html("figure", {}, picture, html("figcaption", {}, key(entry), caption.join(" "))),
-    html("div", {class: "lists"}, ...senseCards, neighbors, ...kindCards),
   ];
 }
 

@@ -50,7 +50,10 @@ def _work(config: dict[str, Any]) -> None:
     plan, mailbox, placement = config["plan"], config["mailbox"], config["placement"]
     worker = this_worker(placement)
     node, done = ray.get_runtime_context().get_node_id(), threading.Event()
-    mailbox.put(("started", {"rank": worker.rank, "node": node, "pid": os.getpid()}))
+    try:
+        mailbox.put(("started", {"rank": worker.rank, "node": node, "pid": os.getpid()}))
+    except ray.exceptions.ActorDiedError:
+        return  # the driver gave up, and after an error Ray would hold the room for more tries
 
     def post(kind: str, content: Any) -> None:
         mailbox.actor.put.remote((kind, content))
@@ -200,7 +203,7 @@ def run_on_ray(
             fitting = _in_background(trainer_for(plan, placement, mailbox, notes, answers).fit)
             _follow(_letters(mailbox, fitting, placement, patience_for(plan)), answered, reporter)
         finally:
-            mailbox.shutdown(force=True)  # workers that start after we gave up then fail at once
+            mailbox.shutdown(force=True)  # workers that start after we gave up then end at once
             if answers is not None:
                 answers.shutdown(force=True)
     if error := fitting.exception():
