@@ -146,9 +146,7 @@ def project(model: Model, words: Sequence[Word], deviations: float | None = None
     if table.is_point:
         return Scene(shapes, 1, caption)
     deviations = deviations or float(deviations_apart(centres, outlines(covariances)[:, 0]))
-    caption += (
-        f"\nA wider outline is a broader word (standard deviations drawn: {deviations:g})."
-    )
+    caption += f"\nA wider outline is a broader word (standard deviations drawn: {deviations:g})."
     if len(set(numbers)) < len(numbers):
         caption += "\nDashes join a word's senses, which share its colour."
     return Scene(shapes, deviations, caption)
