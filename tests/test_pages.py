@@ -307,9 +307,8 @@ def test_the_first_page_explains_itself_and_suggests_nothing_coarse(page, tmp_pa
 
 
 @pytest.mark.parametrize("width", [1200, 360])
-def test_pointing_at_a_label_gives_that_word(page, tmp_path, width):
+def test_pointing_at_a_label_gives_that_word(page, model, tmp_path, width):
     page.set_viewport_size({"width": width, "height": 800})
-    model = random_model(40, components=2)
     plot(model, [f"w{n}" for n in range(5)], tmp_path / "a.html", deviations=2)  # they overlap
     page.goto((tmp_path / "a.html").as_uri())
     boxes, labels = label_boxes(page), page.locator(".map text").all_text_contents()

@@ -61,7 +61,8 @@ class Mixtures:
                 *(np.concatenate([new[~is_kept[found.words]], old]) for new, old in pairs)
             )
         places = np.argsort(order)[found.words]
-        self.senses = Senses(*(part[np.argsort(places, kind="stable")] for part in found))
+        by_place = np.argsort(places, kind="stable")
+        self.senses = Senses(*(part[by_place] for part in found))
         self._starts = np.append(0, np.bincount(places, minlength=len(order)).cumsum())
         self._ambiguity = ambiguity[order]
 

@@ -63,12 +63,13 @@ def _fit(shards: Sequence[tuple[int, Shard]], chances: np.ndarray, job: Job) -> 
     principal = np.linalg.eigh(slopes.T @ weighted @ means @ slopes)[1][:, -MOST_AXES:]
     slopes = slopes @ principal
     variances, axes = np.linalg.eigh(slopes.T @ within @ slopes)
-    between = shares @ (means @ slopes @ axes) ** 2
+    centroids = means @ slopes @ axes
+    between = shares @ centroids**2
     # Where occurrences vary less than words do, as in a small and tidy corpus, what varies is
     # mostly the senses themselves, and whitening would erase them.
     floor = 0.05 * abs(variances.mean()) + max(between.max() - variances.max(), 0) + 1e-9
     scales = (variances.clip(0) + floor) ** -0.5
-    scales /= max(shares @ np.linalg.norm(means @ slopes @ axes * scales, axis=1), 1e-3)
+    scales /= max(shares @ np.linalg.norm(centroids * scales, axis=1), 1e-3)
     spreads = (between + variances.clip(0)) * scales**2
     step = _DEVIATIONS * np.sqrt(spreads.max() + 1e-9) / 127
     found = Predictor(

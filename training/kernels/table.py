@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from wordgauss.energies import Array, Density
+from wordgauss.query.clustering import softmax
 from wordgauss.training.kernels import Start
 from wordgauss.training.kernels.layout import CACHE_LINE, Layout
 
@@ -63,8 +64,7 @@ def density_of(layout: Layout, rows: Array) -> Density:
     if layout.components == 1:
         weights = 0 * logits + 1
     elif isinstance(logits, np.ndarray):
-        weights = np.exp(logits - logits.max(-1, keepdims=True))
-        weights /= weights.sum(-1, keepdims=True)
+        weights = softmax(logits, -1)
     else:
         weights = logits.softmax(-1)
     return Density(rows[..., : layout.dim], covariances, weights)
