@@ -137,18 +137,23 @@ def test_a_small_job_from_standard_input_needs_no_java_or_ray(corpus, dataset, t
     assert topic_purity(wordgauss.load(tmp_path)) > 0.95
 
 
-def test_spark_is_chosen_when_asked_for_or_when_memory_is_short(monkeypatch):
+def test_spark_is_chosen_when_asked_for_or_for_much_text(monkeypatch):
     def why(asked="auto", master=None, size=10**8):
         return choice.choose(asked, master, size, PrepareSettings(), 2)[1]
 
     monkeypatch.delitem(sys.modules, "pyspark", raising=False)
     monkeypatch.setattr(choice, "spark", lambda master: None)
-    monkeypatch.setattr(choice, "free_memory_bytes", lambda: 8 * 2**30)
     assert "in this process" in why() and "in this process" in why("local")
     assert "as asked" in why(master="local[1]") and "as asked" in why("ray")
-    assert "would not fit" in why(size=10**10)
+    assert "on Spark" in why(size=10**10) and "in this process" in why("local", size=10**12)
     monkeypatch.setenv("PYSPARK_GATEWAY_PORT", "1")
     assert "as asked" in why() and "as asked" in why("local")
+
+
+@pytest.mark.parametrize(("free_gb", "threads"), [(0.1, 1), (2, 2), (64, 8)])
+def test_fewer_tasks_run_at_once_where_memory_is_short(monkeypatch, free_gb, threads):
+    monkeypatch.setattr(choice, "free_memory_bytes", lambda: free_gb * 2**30)
+    assert choice.threads_that_fit(10**12, PrepareSettings(), cores=8) == threads
 
 
 def test_ray_is_chosen_when_asked_for(monkeypatch):

@@ -12,7 +12,7 @@ from wordgauss.system.environment import free_memory_bytes
 
 MAX_TEXT_BYTES = 2 * 10**9  # tokenizing holds Python's lock, so more text is worth Spark's start
 
-# Rough sizes. If too low, this process runs out of memory; if too high, Spark starts early.
+# Rough sizes. If too low, this process runs out of memory; if too high, cores stay idle.
 _TEXT_BYTES_PER_TOKEN = 5  # a word and its space
 _BYTES_PER_PAIR = 3  # in the largest shuffle, that of the co-occurrences; 2 or less is usual
 _SHARE_AFTER_SUMS = 0.8  # of the windows' pairs, once a task has summed the equal ones
@@ -39,13 +39,13 @@ def spark(master: str | None) -> Engine:
 
 
 def threads_that_fit(text_bytes: int, settings: PrepareSettings, cores: int) -> int:
-    """How many tasks, up to `cores`, fit in the free memory beside the largest shuffle."""
+    """How many tasks, up to `cores`, fit in the free memory. One always runs."""
     pairs = text_bytes / _TEXT_BYTES_PER_TOKEN * 2 * settings.reach
     share = _SHARE_AFTER_SUMS if settings.subsample == 0 else _SHARE_AFTER_SUBSAMPLING
     shuffle_bytes = pairs * _BYTES_PER_PAIR * share
     task_bytes = min(_MAX_TASK_BYTES, _TASK_BYTES_PER_SHUFFLED * shuffle_bytes + 1)
-    room = max(_USABLE_SHARE * free_memory_bytes() - shuffle_bytes, 0)
-    return min(int(room / task_bytes), cores)
+    fitting = int(_USABLE_SHARE * free_memory_bytes() / task_bytes)
+    return min(max(fitting, 1), cores)
 
 
 def _is_spark_wanted(asked: str, master: str | None) -> bool:
@@ -67,12 +67,9 @@ def choose(
         return spark(master), "preparing on Spark, as asked"
 
     text = f"about {text_bytes / 1e6:,.1f} MB of text"
-    threads = threads_that_fit(text_bytes, settings, cores)
-    if not threads:
-        return spark(None), f"preparing on Spark: {text} would not fit in free memory"
     if asked == "auto" and text_bytes > MAX_TEXT_BYTES:
         return spark(None), f"preparing {text} on Spark; --engine local stays in this process"
     why = f"preparing {text} in this process"
     if asked == "auto":
         why += "; --engine spark uses Spark"
-    return partial(in_process, threads), why
+    return partial(in_process, threads_that_fit(text_bytes, settings, cores)), why

@@ -3,52 +3,43 @@
 import os
 import pickle
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from tempfile import TemporaryFile
+from contextlib import contextmanager, suppress
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any
 
+from wordgauss.errors import WriteError
 from wordgauss.pipeline.stages.contract import Relays
 from wordgauss.system.progress import Reporter, Stage
 
+# A larger shuffle waits in a temporary file. Not tuned: it is little beside a task's own memory.
+HELD_SHUFFLE_BYTES = 2**25
+
 
 class _Inboxes:
-    """The values that were sent to each receiver of a shuffle."""
-
-    def __init__(self, receivers: int) -> None:
-        self._held: list[deque[Any]] = [deque() for _ in range(receivers)]
-
-    def deliver(self, sent: Iterable[tuple[int, Any]]) -> None:
-        for receiver, value in sent:
-            self._held[receiver].append(value)
-
-    def drain(self, receiver: int) -> Iterator[Any]:
-        """Hand over a receiver's values, letting go of each."""
-        inbox = self._held[receiver]
-        while inbox:
-            yield inbox.popleft()
-
-
-class _SpilledInboxes(_Inboxes):
-    """The values wait in a file, and only their places in it are held."""
+    """The values that were sent to each receiver of a shuffle, by their places in one file."""
 
     def __init__(self, receivers: int, file: IO[bytes]) -> None:
-        super().__init__(receivers)
+        self._places: list[list[int]] = [[] for _ in range(receivers)]
         self._file = file
         self._lock = threading.Lock()
 
     def deliver(self, sent: Iterable[tuple[int, Any]]) -> None:
-        super().deliver((receiver, self._written(value)) for receiver, value in sent)
+        for receiver, value in sent:
+            self._places[receiver].append(self._written(value))
 
-    def drain(self, receiver: int) -> Iterator[Any]:
-        return map(self._read, super().drain(receiver))
+    def received(self, receiver: int) -> Iterator[Any]:
+        return map(self._read, self._places[receiver])
 
     def _written(self, value: Any) -> int:
-        with self._lock:
-            place = self._file.seek(0, os.SEEK_END)
-            pickle.dump(value, self._file, pickle.HIGHEST_PROTOCOL)
+        try:
+            with self._lock:
+                place = self._file.seek(0, os.SEEK_END)
+                pickle.dump(value, self._file, pickle.HIGHEST_PROTOCOL)
+                self._file.flush()
+        except OSError as error:
+            raise WriteError("write a shuffle to TMPDIR,", gettempdir(), error) from error
         return place
 
     def _read(self, place: int) -> Any:
@@ -57,8 +48,19 @@ class _SpilledInboxes(_Inboxes):
             return pickle.load(self._file)
 
 
+@contextmanager
+def _inboxes(receivers: int) -> Iterator[_Inboxes]:
+    """Their file has no name, so it goes with the process."""
+    file = SpooledTemporaryFile(HELD_SHUFFLE_BYTES)  # noqa: SIM115
+    try:
+        yield _Inboxes(receivers, file)
+    finally:
+        with suppress(OSError):  # closing tries a failed write again, and would hide its error
+            file.close()
+
+
 class ThreadCluster:
-    """A Cluster whose shuffles lie in memory."""
+    """A Cluster of threads, whose memory does not grow with a shuffle."""
 
     def __init__(self, cores: int, stage: Stage, reporter: Reporter) -> None:
         self.cores = cores
@@ -85,13 +87,6 @@ class ThreadCluster:
     def map(self, tasks: Sequence[Any], work: Callable[[Any], Any]) -> list[Any]:
         return self._run_phase(tasks, work, phase=0, phases=1)
 
-    def spilling(self) -> "ThreadCluster":
-        return _SpillingCluster(self.cores, self._stage, self._reporter)
-
-    @contextmanager
-    def _inboxes(self, receivers: int) -> Iterator[_Inboxes]:
-        yield _Inboxes(receivers)
-
     def shuffle(
         self,
         tasks: Sequence[Any],
@@ -101,14 +96,14 @@ class ThreadCluster:
         relays: Relays | None = None,
     ) -> list[Any]:
         phases = 3 if relays else 2
-        with self._inboxes(buckets) as at_buckets:
+        with _inboxes(buckets) as at_buckets:
             if relays:
                 self._relay(tasks, scatter, relays, at_buckets)
             else:
                 self._run_phase(tasks, lambda task: at_buckets.deliver(scatter(task)), 0, phases)
 
             def receive(bucket: int) -> Any:
-                return gather(bucket, at_buckets.drain(bucket))
+                return gather(bucket, at_buckets.received(bucket))
 
             return self._run_phase(range(buckets), receive, phases - 1, phases)
 
@@ -120,22 +115,13 @@ class ThreadCluster:
         at_buckets: _Inboxes,
     ) -> None:
         """The first two of a relayed shuffle's three phases."""
-        with self._inboxes(relays.tasks) as at_relays:
+        with _inboxes(relays.tasks) as at_relays:
 
             def forward(relay: int) -> None:
-                at_buckets.deliver(relays.forward(relay, at_relays.drain(relay)))
+                at_buckets.deliver(relays.forward(relay, at_relays.received(relay)))
 
             self._run_phase(tasks, lambda task: at_relays.deliver(scatter(task)), 0, 3)
             self._run_phase(range(relays.tasks), forward, 1, 3)
-
-
-class _SpillingCluster(ThreadCluster):
-    """Its shuffles lie in temporary files, which have no name and go with the process."""
-
-    @contextmanager
-    def _inboxes(self, receivers: int) -> Iterator[_Inboxes]:
-        with TemporaryFile() as file:
-            yield _SpilledInboxes(receivers, file)
 
 
 @contextmanager

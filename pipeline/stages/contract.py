@@ -53,11 +53,9 @@ class Cluster(Protocol):
         """The result of `gather(bucket, values)` for each bucket, in order.
 
         `scatter(task)` yields (bucket, value), and a bucket's values arrive in any order. With
-        `relays`, `scatter` names a relay instead, which gets its values and yields anew.
+        `relays`, `scatter` names a relay instead, which gets its values and yields anew. The
+        values need not fit in memory together.
         """
-
-    def spilling(self) -> "Cluster":
-        """The same cluster, with shuffles that need not fit in memory."""
 
 
 # An engine runs for the length of a block. It gives each stage a cluster that moves its bar.

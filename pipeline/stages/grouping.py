@@ -176,7 +176,7 @@ def _sort(
         return _Bucket(path, int(_line_starts(lines)[-1]), dict(tally))
 
     paths = [run["path"] for run in runs]
-    return shuffle(cluster.spilling(), paths, scatter, len(cuts) + 1, gather, in_order=True)
+    return shuffle(cluster, paths, scatter, len(cuts) + 1, gather, in_order=True)
 
 
 def _as_lists(lines: pa.Array) -> Iterator[list[str]]:

@@ -87,9 +87,6 @@ class RayCluster:
         self._awaited(ends, phase, _PHASES)
         return by_receiver
 
-    def spilling(self) -> "RayCluster":
-        return self  # Ray's object store spills by itself
-
     def shuffle(
         self,
         tasks: Sequence[Any],

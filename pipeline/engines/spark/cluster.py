@@ -43,9 +43,6 @@ class SparkCluster:
     def map(self, tasks: Sequence[Any], work: Callable[[Any], Any]) -> list[Any]:
         return self.collect(self._context.parallelize(tasks, len(tasks)).map(work))
 
-    def spilling(self) -> "SparkCluster":
-        return self  # Spark's shuffles lie on disk
-
     def shuffle(
         self,
         tasks: Sequence[Any],

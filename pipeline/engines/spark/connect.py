@@ -125,9 +125,6 @@ class ConnectCluster:
             return []
         return self._collected(self._sent(tasks, lambda task: [(_DRIVER, work(task))], 0))
 
-    def spilling(self) -> "ConnectCluster":
-        return self  # Spark's shuffles lie on disk
-
     def shuffle(
         self,
         tasks: Sequence[Any],
