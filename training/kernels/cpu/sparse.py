@@ -5,6 +5,7 @@ in a few milliseconds for this CPU and one width, and prefetches. It adds in Sci
 """
 
 import ctypes
+from collections.abc import Iterator
 from functools import cache
 from string import Template
 from typing import Any
@@ -25,6 +26,8 @@ _SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5, ctypes.c_int64, ctyp
 #         for i in range(bounds[n], bounds[n + 1]):
 #             owns[n] += data[i] * others[indices[i]]  # for CSR, which gathers
 #             others[indices[i]] += data[i] * owns[n]  # for CSC, which scatters
+#
+# A dense row is cut into *pieces*. An instruction that names `$at` is written once for each.
 _LOOP = Template("""
 declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
 define void @product(ptr %bounds, ptr %indices, ptr %data, ptr %owns, ptr %others,
@@ -38,12 +41,12 @@ line:
   %end.at = getelementptr i32, ptr %bounds, i64 %n1
   %first = load i32, ptr %first.at
   %end = load i32, ptr %end.at
-  %own.at = getelementptr $row, ptr %owns, i64 %n
-  %own0 = $begin
+  %own.at$at = getelementptr $row, ptr %owns, i64 %n, i32 $at
+  %begun$at = $begin
   br label %test
 test:
   %i = phi i32 [%first, %line], [%i1, %entry]
-  %own = phi $vector [%own0, %line], [$carried, %entry]
+  %own$at = phi $vector [%begun$at, %line], [$carried, %entry]
   %more = icmp slt i32 %i, %end
   br i1 %more, label %entry, label %done
 entry:
@@ -56,12 +59,12 @@ entry:
   $prefetches
   %index.at = getelementptr i32, ptr %indices, i32 %i
   %index = load i32, ptr %index.at
-  %other.at = getelementptr $row, ptr %others, i32 %index
-  %other = load $vector, ptr %other.at, align 4
+  %other.at$at = getelementptr $row, ptr %others, i32 %index, i32 $at
+  %other$at = load $vector, ptr %other.at$at, align 4
   %value.at = getelementptr float, ptr %data, i32 %i
   %value = load float, ptr %value.at
-  %one = insertelement $vector poison, float %value, i32 0
-  %all = shufflevector $vector %one, $vector poison, <$width x i32> zeroinitializer
+  %one$at = insertelement $vector poison, float %value, i32 0
+  %all$at = shufflevector $vector %one$at, $vector poison, <$length x i32> zeroinitializer
   $step
   br label %test
 done:
@@ -73,22 +76,30 @@ stop:
 }""")
 _GATHER = {
     "begin": "freeze $vector zeroinitializer",
-    "carried": "%sum",
-    "step": "%term = fmul $vector %all, %other\n%sum = fadd $vector %own, %term",
-    "finish": "store $vector %own, ptr %own.at, align 4",
+    "carried": "%sum$at",
+    "step": "%term$at = fmul $vector %all$at, %other$at\n%sum$at = fadd $vector %own$at, %term$at",
+    "finish": "store $vector %own$at, ptr %own.at$at, align 4",
 }
 _SCATTER = {
-    "begin": "load $vector, ptr %own.at, align 4",
-    "carried": "%own",
-    "step": "%term = fmul $vector %all, %own\n%sum = fadd $vector %other, %term\n"
-    "store $vector %sum, ptr %other.at, align 4",
+    "begin": "load $vector, ptr %own.at$at, align 4",
+    "carried": "%own$at",
+    "step": "%term$at = fmul $vector %all$at, %own$at\n"
+    "%sum$at = fadd $vector %other$at, %term$at\n"
+    "store $vector %sum$at, ptr %other.at$at, align 4",
     "finish": "",
 }
 
 
-@cache
-def _compiled(width: int, scatters: bool) -> Any:
-    """The loop as a C function, for dense rows of `width` floats."""
+def _pieces(width: int) -> Iterator[dict[str, Any]]:
+    """Each is a power of two long. LLVM would carry any other length round a loop as scalars."""
+    at = 0
+    while at < width:
+        length = 2 ** ((width - at).bit_length() - 1)
+        yield {"at": at, "length": length, "vector": f"<{length} x float>"}
+        at += length
+
+
+def _assembly(width: int, scatters: bool) -> str:
     # A row need not start on a cache line, so its last float is fetched too.
     fetched_columns = {*range(0, width, CACHE_LINE), width - 1}
     prefetches = "\n".join(
@@ -96,13 +107,19 @@ def _compiled(width: int, scatters: bool) -> Any:
         f"call void @llvm.prefetch.p0(ptr %p{k}, i32 0, i32 3, i32 1)"
         for k in fetched_columns
     )
-    parts = _SCATTER if scatters else _GATHER
-    any_width = Template(_LOOP.safe_substitute(parts, prefetches=prefetches))
-    text = any_width.substitute(
-        row=f"[{width} x float]", vector=f"<{width} x float>", width=width, ahead=AHEAD
+    any_width = _LOOP.safe_substitute(_SCATTER if scatters else _GATHER, prefetches=prefetches)
+    return "\n".join(
+        Template(instruction).substitute(piece, row=f"[{width} x float]", ahead=AHEAD)
+        for instruction in any_width.splitlines()
+        for piece in (_pieces(width) if "$at" in instruction else [{}])
     )
-    machine = target_machine()
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
+
+
+@cache
+def _compiled(width: int, scatters: bool) -> Any:
+    """The loop as a C function, for dense rows of `width` floats."""
+    module = llvm.parse_assembly(_assembly(width, scatters))
+    engine = llvm.create_mcjit_compiler(module, target_machine())
     engine.finalize_object()
     loop: Any = _SIGNATURE(engine.get_function_address("product"))
     loop.engine = engine  # which owns the code
