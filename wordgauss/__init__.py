@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from wordgauss.plots import explore, plot
     from wordgauss.query.model import Model, load
     from wordgauss.senses.inventory import Sense
+    from wordgauss.senses.splitting import SenseGroup, SenseSplit
     from wordgauss.settings import PrepareSettings, Runtime, TrainSettings
     from wordgauss.shrinking import shrink
 
@@ -24,6 +25,8 @@ __all__ = [
     "PrepareSettings",
     "Runtime",
     "Sense",
+    "SenseGroup",
+    "SenseSplit",
     "TrainSettings",
     "UnknownWordError",
     "WordgaussError",
@@ -50,6 +53,7 @@ _HOMES = {
     "plots": ("explore", "plot"),
     "query.model": ("Model", "load"),
     "senses.inventory": ("Sense",),
+    "senses.splitting": ("SenseGroup", "SenseSplit"),
     "settings": ("PrepareSettings", "Runtime", "TrainSettings"),
     "shrinking": ("shrink",),
 }

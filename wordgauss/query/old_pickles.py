@@ -30,30 +30,34 @@ _OLD_CLASSES = (
 )
 
 
-class _Placeholder:
+class Placeholder:
     # Two helpers held bound methods, which pickle looks up by these names.
     are_senses = None
     _centred = None
 
-    def __init__(self, *arguments: object) -> None:
-        pass
+    arguments: tuple[Any, ...]  # that the old class would have been made from
+
+    def __new__(cls, *arguments: Any) -> Self:
+        placeholder = super().__new__(cls)
+        placeholder.arguments = arguments
+        return placeholder
 
 
-def _map_old_classes() -> None:
+def map_old_classes() -> None:
     for path in _OLD_CLASSES:
         module_name, _, class_name = path.rpartition(".")
         try:
             module = import_module(module_name)
         except ModuleNotFoundError:
             module = sys.modules.setdefault(module_name, ModuleType(module_name))
-        vars(module).setdefault(class_name, _Placeholder)
+        vars(module).setdefault(class_name, Placeholder)
 
 
 class OpensOldPickles:
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         # Only an old pickle makes a model without a table, just before it names the helpers.
         if not arguments and not keywords:
-            _map_old_classes()
+            map_old_classes()
         return super().__new__(cls)
 
 

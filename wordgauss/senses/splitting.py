@@ -7,7 +7,7 @@ and the result that agrees most with the others is kept.
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -46,11 +46,16 @@ _BLOCK_OCCURRENCES = 2**12
 NO_GROUP = -1
 
 
-class Group(NamedTuple):
+class SenseGroup(NamedTuple):
+    """One of the groups of sentences in a `SenseSplit`."""
+
     label: str  # words that set it apart from the other groups
     share: float  # of the sentences that have the word
     neighbors: Ranking
     examples: list[Text]  # its most typical sentences
+
+
+SenseGroup.__module__ = "wordgauss"  # a pickle then holds the public name
 
 
 class _Reader:
@@ -59,9 +64,10 @@ class _Reader:
     def __init__(
         self, table: pa.Table, distributions: Distributions, vocabulary: Vocabulary, row: int
     ) -> None:
-        self._table = distributions
+        self.table = table
+        self.row = row
+        self._distributions = distributions
         self._vocabulary = vocabulary
-        self._row = row
         counts = evidence_of(table)
         self._importance = importance_of(counts, counts.sum())
 
@@ -79,14 +85,14 @@ class _Reader:
         distinct, places = np.unique(np.append(around, NO_WORD), return_inverse=True)
         rows = distinct[1:]
         renumbered = places[:-1].reshape(around.shape) - 1
-        centred = unit(self._table.centres(rows)) - self._centre
+        centred = unit(self._distributions.centres(rows)) - self._centre
         points = Cues(centred @ self._whitening, self._importance[rows]).of(renumbered)
-        points[:, self._table.dim :] *= ADJACENT_PART
+        points[:, self._distributions.dim :] *= ADJACENT_PART
         return unit(points)
 
     def sentences(self, sentences: Sequence[Text]) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the sentences that have the word, and its average point in each."""
-        width = 3 * self._table.dim
+        width = 3 * self._distributions.dim
         all_lines = [np.arange(0)]
         all_sums = [np.empty((0, width), np.float32)]
         first_line = 0
@@ -94,7 +100,7 @@ class _Reader:
             ids, lengths = self._vocabulary.encode(block)
             ends = lengths.cumsum()
             windows = Windows(ids, ends, reach_of(CUES_VERSION))
-            positions = np.flatnonzero(ids == self._row)
+            positions = np.flatnonzero(ids == self.row)
             lines, owners = np.unique(ends.searchsorted(positions, "right"), return_inverse=True)
             sums = np.zeros((len(lines), width), np.float32)
             for start in range(0, len(positions), _BLOCK_OCCURRENCES):
@@ -157,8 +163,10 @@ def _classifier(points: np.ndarray, n: int) -> Mixture | None:
 class SenseSplit:
     """What `Model.split_senses` found."""
 
+    __module__ = "wordgauss"  # a pickle then holds the public name
+
     word: str
-    senses: list[Group]  # the largest first
+    senses: list[SenseGroup]  # the largest first
     labels: list[int] = field(repr=False)  # each sentence's place in `senses`; -1 without the word
     _reader: _Reader = field(repr=False)
     _classifier: Mixture = field(repr=False)
@@ -187,6 +195,25 @@ class SenseSplit:
     def chances_in(self, around: np.ndarray) -> np.ndarray:
         """[windows, groups]: the chance of each group, for the words `around` some occurrences."""
         return self._classifier.chances(self._reader.points(around)).T
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data alone, so that a later release opens the pickle."""
+        return {
+            "word": self.word,
+            "senses": self.senses,
+            "labels": self.labels,
+            "table": self._reader.table,
+            "row": self._reader.row,
+            "classifier": self._classifier._asdict(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        table = state["table"]
+        reader = _Reader(table, Distributions(table), Vocabulary(table), state["row"])
+        classifier = Mixture(**state["classifier"])
+        SenseSplit.__init__(
+            self, state["word"], state["senses"], state["labels"], reader, classifier
+        )
 
 
 def _labels(count: int, lines: np.ndarray, points: np.ndarray, classifier: Mixture) -> np.ndarray:
@@ -245,5 +272,5 @@ def split_senses(
         typical = lines[members[top(fits[group, members], EXAMPLES)]]
         neighbors = best_words(vocabulary, cosines[group], [row], NEIGHBORS)
         examples = [sentences[line] for line in typical]
-        groups.append(Group(label, float(shares[group]), neighbors, examples))
+        groups.append(SenseGroup(label, float(shares[group]), neighbors, examples))
     return SenseSplit(word, groups, labels.tolist(), reader, classifier)
