@@ -64,8 +64,6 @@ def _smoothing(job: Job) -> float:
 
 def _source(job: Job) -> str:
     """The step whose directions the regression starts from."""
-    if job.settings.init_from:
-        return "placed"
     return "smoothed" if _smoothing(job) else "directions"
 
 
@@ -93,7 +91,7 @@ def _summing(job: Job, step: str) -> _Summing:
         background[: job.words] *= kept_shares(job)
         rarities = background.sum() / background[: job.words]
         context_scales = (rarities / np.sqrt(max(totals.sum(), 1e-9))).astype(np.float32)
-    elif not corrects_axes(job):  # then only the gains are wanted
+    if not corrects_axes(job):  # then only the gains are wanted
         return _Summing(word_scales, context_scales, np.empty((job.words, 0), np.float32))
     return _Summing(word_scales, context_scales, *job.read(step, "centred"))
 

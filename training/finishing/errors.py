@@ -14,9 +14,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from wordgauss.numerics import run_starts
-from wordgauss.senses.cues import Windows
 from wordgauss.training.finishing.contexts import kept_shares
 from wordgauss.training.finishing.job import Arrays, Job, concatenated
+from wordgauss.training.finishing.readings import readings_at, run_sums
 from wordgauss.training.finishing.repeats import (
     Lines,
     Part,
@@ -25,15 +25,12 @@ from wordgauss.training.finishing.repeats import (
     parts_of,
 )
 from wordgauss.training.finishing.steps import Steps
-from wordgauss.training.kernels.cpu.sparse import product
 
 # These trade time against the sampling error of the errors themselves. Not tuned.
 MOST_OF_A_WORD = 100  # occurrences that are read
 MOST_AXES = 50  # of the directions; any of them hold signal and noise in the same ratio
 MOST_REACH = 10  # words on each side, if the dataset's window is wider
-PASSAGE_TOKENS = 256  # a longer line counts as several passages
 PRIOR_READINGS = 3  # a word's signal and noise are judged as if it had so many usual ones too
-_BLOCK_OCCURRENCES = 2**14  # temporary memory against the number of calls
 
 
 class Sums(NamedTuple):
@@ -66,36 +63,16 @@ def _context_table(job: Job) -> tuple[np.ndarray, np.ndarray]:
 
 def _read(lines: Lines, positions: np.ndarray, table: np.ndarray, reach: int) -> Iterator[Sums]:
     """Sum the readings at `positions`, some words at a time."""
-    line_numbers = lines.offsets.searchsorted(positions, "right") - 1
-    line_starts = lines.offsets[line_numbers]
-    passage_starts = positions - (positions - line_starts) % PASSAGE_TOKENS
-    order = np.argsort(lines.ids[positions].astype(np.int64) << 32 | positions)
-    windows = Windows(lines.ids, lines.offsets[1:], reach)
-    nearness = np.r_[1 : reach + 1, reach:0:-1].astype(np.float32) / reach  # as in training
-
-    for start in range(0, len(order), _BLOCK_OCCURRENCES):
-        block = order[start : start + _BLOCK_OCCURRENCES]
-        words = lines.ids[positions[block]]
-        around = windows.around(positions[block]) % len(table)  # [n, 2 reach]
-
-        # A row for each word in each passage.
-        bounds = np.append(run_starts(words, passage_starts[block]), len(block))
-        entries = np.tile(nearness, len(block)), around.ravel(), (bounds * 2 * reach).astype("i4")
-        readings = product(csr_array(entries, (len(bounds) - 1, len(table))), table)
-        sizes = np.diff(bounds)
-
-        # A row for each word.
-        owners = words[bounds[:-1]]
-        firsts = run_starts(owners)
-        word_bounds = np.append(firsts, len(owners)).astype(np.int32)
-        every = np.ones(len(owners), np.float32), np.arange(len(owners), dtype=np.int32)
+    nearness = np.arange(reach, 0, -1) / reach  # as in training
+    for words, sizes, readings in readings_at(lines, positions, table, nearness):
+        firsts = run_starts(words)
         yield Sums(
-            rows=owners[firsts],
-            passages=np.diff(word_bounds),
+            rows=words[firsts],
+            passages=np.diff(firsts, append=len(words)).astype(np.int32),
             sizes=np.add.reduceat(sizes, firsts).astype(np.int32),
             squared_sizes=np.add.reduceat(sizes**2, firsts).astype(np.int32),
             squared_readings=np.add.reduceat(np.vecdot(readings, readings), firsts),
-            readings=product(csr_array((*every, word_bounds)), readings).astype(np.float16),
+            readings=run_sums(readings, firsts).astype(np.float16),
         )
 
 

@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordgauss.embeddings.errors import ERROR_FLOOR, assumed_disagreements, disagreements_from
-from wordgauss.formats.findings import MEAN_ERROR
+from wordgauss.embeddings.errors import ERROR_FLOOR, disagreements_from
 from wordgauss.training.finishing.directions import corrects_axes, normalise
 from wordgauss.training.finishing.errors import certainty_found
 from wordgauss.training.finishing.job import Arrays, Job, blocks
 from wordgauss.training.finishing.steps import Steps
-from wordgauss.training.finishing.trained import Words
-from wordgauss.training.finishing.updating.merging import Space, new_shares, space_found
+from wordgauss.training.finishing.updating.merging import new_shares, space_found
 
 # A word in so many passages keeps half of its squared length. More keeps rare words out of frequent
 # words' neighbours, and blurs their own similarities. Tuned on 17 million words of Wikipedia.
@@ -41,16 +39,6 @@ def _of_one_text(job: Job) -> _Placing:
     return _Placing(centre, commons, radii, evidence, disagreements_from(noise_shares))
 
 
-def earlier_disagreements(job: Job, space: Space) -> np.ndarray:
-    """Of the earlier model's centred directions."""
-    words = Words(job)
-    assert words.earlier is not None
-    if not words.earlier.has(MEAN_ERROR):
-        return assumed_disagreements(space.evidence)
-    errors = words.from_earlier(words.earlier.table[MEAN_ERROR].to_numpy())
-    return ((errors / space.radii.clip(1e-6)) ** 2).clip(max=1)
-
-
 def _of_an_update(job: Job) -> _Placing:
     """A word with more evidence takes the place that such words had in the earlier model."""
     space = space_found(job)
@@ -62,7 +50,7 @@ def _of_an_update(job: Job) -> _Placing:
     radii = (oddities + shares * (1 - oddities)) * space.usual_radii(evidence)
 
     # The two texts' noises are independent, but the floor is not averaged away.
-    old_noises = earlier_disagreements(job, space) - ERROR_FLOOR
+    old_noises = space.disagreements - ERROR_FLOOR
     new_noises = disagreements_from(noise_shares) - ERROR_FLOOR
     disagreements = ERROR_FLOOR + (1 - shares) ** 2 * old_noises + shares**2 * new_noises
     return _Placing(space.axis, space.usual.at(evidence), radii, evidence, disagreements)

@@ -8,8 +8,8 @@ import numpy as np
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.numerics import run_starts
 from wordgauss.senses.cues import CUES_VERSION, Cues, Windows, reach_of
-from wordgauss.training.finishing.errors import PASSAGE_TOKENS
 from wordgauss.training.finishing.job import Job
+from wordgauss.training.finishing.readings import PASSAGE_TOKENS
 from wordgauss.training.finishing.repeats import Part, distinct_lines
 from wordgauss.training.kernels.cpu.sparse import product
 

@@ -23,7 +23,7 @@ from wordgauss.training.finishing import (
 )
 from wordgauss.training.finishing.job import WORK, Job, release
 from wordgauss.training.finishing.steps import Steps, TaskRunner
-from wordgauss.training.finishing.updating import merging
+from wordgauss.training.finishing.updating import matching, merging, votes
 from wordgauss.training.finishing.updating.report import update_lines
 from wordgauss.training.models.gaussian.defaults import GaussianSettings
 from wordgauss.training.plan import TRAINED, Plan, Resolved
@@ -50,10 +50,12 @@ def _is_update(settings: GaussianSettings) -> bool:
 
 
 STAGES = (
+    Stage("matching", matching.run, 1, _is_update),
     Stage("directions", directions.run, 1, _is_finished),
     Stage("repeats", repeats.run, 4, _is_finished),
     Stage("aligning", merging.place, 1, _is_update),
     Stage("contexts", contexts.run, 5, lambda settings: settings.reads_contexts),
+    Stage("voting", votes.run, 1, _is_update),
     Stage("merging", merging.merge, 1, _is_update),
     Stage("subwords", subwords.run, 4, lambda settings: settings.subwords),
     Stage("axes", axes.run, 1, _is_finished),

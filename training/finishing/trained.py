@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wordgauss.embeddings.alignment import shared_rows
 from wordgauss.energies import Density
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.formats.model_files import (
@@ -18,7 +17,7 @@ from wordgauss.formats.model_files import (
     word_column,
 )
 from wordgauss.training.earlier import Earlier
-from wordgauss.training.finishing.job import Job
+from wordgauss.training.finishing.job import Arrays, Job
 from wordgauss.training.plan import TRAINED
 
 
@@ -47,6 +46,18 @@ def trained_table(job: Job, name: str = EMBEDDINGS) -> pa.Table:
     return read_embeddings(job.out / TRAINED / name)
 
 
+def earlier_model(job: Job) -> Earlier:
+    assert job.settings.init_from
+    return Earlier(job.settings.init_from, metadata_of(trained_table(job)))
+
+
+def letters_of(words: pa.ChunkedArray) -> Arrays:
+    """Some words as a task's result, from which `Words` reads them."""
+    _, offsets, letters = words.cast(pa.large_string()).combine_chunks().buffers()
+    yield "offsets", np.frombuffer(offsets, np.int64, len(words) + 1)
+    yield "letters", np.frombuffer(letters, np.uint8)
+
+
 class Words:
     """The model's words, in the order of every stage's arrays.
 
@@ -54,36 +65,34 @@ class Words:
     """
 
     def __init__(self, job: Job) -> None:
+        self._job = job
+        self._is_update = job.settings.init_from is not None
         self._trained = trained_table(job)
         self.counts = self._trained["count"].to_numpy()  # in both texts
         self.old_rows = np.full(job.words, NO_WORD)  # each word's row in the earlier model
-        self.earlier: Earlier | None = None
-        if job.settings.init_from:
-            self._add(Earlier(job.settings.init_from, metadata_of(self._trained)))
-
-    def _add(self, earlier: Earlier) -> None:
-        """Sum the shared words' counts, and append the words that the dataset lacks."""
-        self.earlier = earlier
-        rows, old_rows = shared_rows(self._trained, earlier.table)
-        self.old_rows[rows] = old_rows
-        absent = np.setdiff1d(np.arange(len(earlier.table)), old_rows, assume_unique=True)
-        self.old_rows = np.append(self.old_rows, absent)
-        self.counts = np.append(self.counts, earlier.counts[absent])
-        self.counts[rows] += earlier.counts[old_rows]
+        if self._is_update:
+            self.counts, self.old_rows = job.read("matched", "counts", "old_rows")
 
     def __len__(self) -> int:
         return len(self.counts)
 
     @cached_property
+    def earlier(self) -> Earlier | None:
+        """Few stages need it, and it may be large and remote."""
+        return earlier_model(self._job) if self._is_update else None
+
+    @cached_property
     def spellings(self) -> pa.Array:
-        if self.earlier is None:
+        if not self._is_update:
             return word_column(self._trained["word"])
-        absent = self.old_rows[len(self._trained) :]
-        return word_column(self._trained["word"], self.earlier.table["word"].take(absent))
+        offsets, letters = self._job.read("matched", "offsets", "letters")
+        buffers = pa.py_buffer(offsets), pa.py_buffer(letters)
+        absent = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
+        return word_column(self._trained["word"], pa.chunked_array([absent]))
 
     def stored_order(self) -> np.ndarray:
         """The row of each word of the stored model: the commonest first, and ties by spelling."""
-        if self.earlier is None:
+        if not self._is_update:
             return np.arange(len(self))
         vocabulary = pa.table({"word": self.spellings, "count": self.counts})
         order = pc.sort_indices(vocabulary, [("count", "descending"), ("word", "ascending")])

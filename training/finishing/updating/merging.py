@@ -1,7 +1,7 @@
 """Merge each word's direction in the new text with its direction in the earlier model.
 
 The new text gives two estimates. One is the trained direction, rotated by orthogonal Procrustes,
-which is good if the text is large. The other is the sum of the word's contexts, carried among the
+which is good if the text is large. The other is the average vote of its passages, carried among the
 words by a regression, as in à la carte embedding (Khodak et al. 2018). That needs only a few lines.
 """
 
@@ -10,15 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from wordgauss.embeddings.alignment import MOST_ANCHORS, procrustes
+from wordgauss.embeddings.errors import assumed_disagreements
 from wordgauss.formats.dataset import NO_WORD
+from wordgauss.formats.findings import MEAN_ERROR
 from wordgauss.numerics import unit
-from wordgauss.training.finishing.contexts import context_directions
 from wordgauss.training.finishing.directions import are_enough, centre_of, normalise, whitening
 from wordgauss.training.finishing.job import Arrays, Job, blocks
 from wordgauss.training.finishing.repeats import distinct_counts
 from wordgauss.training.finishing.steps import Steps
 from wordgauss.training.finishing.trained import Words
 from wordgauss.training.finishing.updating.trends import Trend
+from wordgauss.training.finishing.updating.votes import average_votes
 
 # These were tuned on updates of 13 million words of Wikipedia, with 20 lines to 4 million words.
 # What a new occurrence counts for beside an old passage, where the old ones far outnumber the new.
@@ -30,8 +32,11 @@ TRUSTED_TEXT_SHARE = 0.15
 # A regression is drawn towards a guess, as if by so many words. More steadies it in a small text.
 PRIOR_WORDS = 300
 PRIOR_SLOPE = 0.5  # the scale of that guess
+# In a reading, a word with more than this share of both texts counts by the root of the excess
+# less. More heeds grammar, and less the subject.
+FREQUENT_SHARE = 3e-4
 # These are not tuned.
-HALF_KNOWN = 10  # occurrences at which a word counts half in a regression
+HALF_KNOWN = 10  # occurrences at which a word counts half, in a reading or a regression
 _SUBJECT_WORDS = 2000  # well known words in a text, at which half of its subject is taken off
 _WEAKEST_AXIS = 0.1  # of the usual one. No axis is lifted by more than its inverse
 
@@ -43,14 +48,15 @@ class Space(NamedTuple):
     usual: Trend  # of that part's length
     radii: np.ndarray  # [words]
     evidence: np.ndarray  # [words]: 0 for a new word
+    disagreements: np.ndarray  # [words]: of the centred directions
 
     def usual_radii(self, evidence: np.ndarray) -> np.ndarray:
         return np.sqrt((1 - self.usual.at(evidence) ** 2).clip(1e-6))
 
 
 def space_found(job: Job) -> Space:
-    axis, radii, evidence = job.read("placed", "axis", "radii", "evidence")
-    return Space(axis, Trend(*job.read("placed", *Trend._fields)), radii, evidence)
+    axis, *of_words = job.read("placed", "axis", "radii", "evidence", "disagreements")
+    return Space(axis, Trend(*job.read("placed", *Trend._fields)), *of_words)
 
 
 def new_shares(job: Job) -> np.ndarray:
@@ -70,7 +76,13 @@ def _earlier_directions(words: Words) -> tuple[np.ndarray, Space]:
     for block in blocks(*directions.shape):
         directions[block] -= usual.at(old_evidence[block])[:, None] * axis
     radii = normalise(directions)[:, 0]
-    space = Space(axis, usual, words.from_earlier(radii), words.from_earlier(old_evidence))
+    radii, evidence = words.from_earlier(radii), words.from_earlier(old_evidence)
+    if words.earlier.has(MEAN_ERROR):
+        errors = words.from_earlier(words.earlier.table[MEAN_ERROR].to_numpy())
+        disagreements = ((errors / radii.clip(1e-6)) ** 2).clip(max=1)
+    else:
+        disagreements = assumed_disagreements(evidence)
+    space = Space(axis, usual, radii, evidence, disagreements)
     return words.from_earlier(directions), space
 
 
@@ -79,14 +91,32 @@ def _averaged(old: np.ndarray, new: np.ndarray, shares: np.ndarray) -> np.ndarra
     return unit((1 - shares) * old + shares * new)
 
 
+def _cues(placed: np.ndarray, old: np.ndarray, counts: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """What each of the new text's words adds to a reading. A random passage's adds up to 0.
+
+    Args:
+        placed: The directions of the new text's words.
+        old: The earlier directions of all words.
+        counts: Of all words, in both texts.
+        known: The evidence behind each of `placed`.
+    """
+    size = len(placed)
+    weights = np.sqrt(FREQUENT_SHARE * counts.sum() / counts.clip(1)).clip(max=1)
+    weights[:size] *= known / (known + HALF_KNOWN)
+    shares = (weights * counts / (weights @ counts)).astype(np.float32)
+    usual = shares[:size] @ placed + shares[size:] @ old[size:]
+    return weights[:size, None].astype(np.float32) * (placed - usual)
+
+
 def _place(job: Job) -> Arrays:
-    """Rotate the trained directions. `centred` is a first merge, whose contexts are then summed."""
+    """Rotate the trained directions. `centred` is a first merge, from which `cues` follow."""
     words = Words(job)
     old, space = _earlier_directions(words)
     yield "old", old
     yield "axis", space.axis
     yield "radii", space.radii
     yield "evidence", space.evidence
+    yield "disagreements", space.disagreements
     yield from space.usual._asdict().items()
     commonest = np.argsort(-space.evidence, kind="stable")[:MOST_ANCHORS]
     yield "spread", (old[commonest].T * np.sqrt(space.evidence[commonest])) @ old[commonest]
@@ -109,8 +139,10 @@ def _place(job: Job) -> Arrays:
     text_share = new_evidence.sum() / (new_evidence.sum() + space.evidence.sum(dtype=float))
     trust = min(text_share / TRUSTED_TEXT_SHARE, 1)
     yield "trust", np.float32(trust)
-    trusted_shares = trust * new_evidence / (trust * new_evidence + old_evidence)
-    yield "centred", _averaged(old[: job.words], trained, trusted_shares)
+    known = trust * new_evidence + old_evidence
+    placed = _averaged(old[: job.words], trained, trust * new_evidence / known)
+    yield "centred", placed
+    yield "cues", _cues(placed, old, words.counts, known)
 
 
 def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
@@ -150,7 +182,7 @@ def _merge(job: Job) -> Arrays:
     weights = counts / (counts + HALF_KNOWN)
 
     # A sum of contexts overstates the axes on which words differ most, which the guess undoes.
-    contexts = context_directions(job, "contexts")
+    contexts = average_votes(job)
     _remove_subject(contexts, weights)
     slopes = _regression(contexts, placed, weights, guess=_power(spread, -0.5))
     for block in blocks(*new.shape):

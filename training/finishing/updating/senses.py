@@ -17,12 +17,11 @@ from wordgauss.senses.choosing import CONFIDENCE, SHARPNESS
 from wordgauss.training.finishing.directions import centre_of
 from wordgauss.training.finishing.errors import certainty_found
 from wordgauss.training.finishing.job import Job, concatenated
-from wordgauss.training.finishing.means import earlier_disagreements
 from wordgauss.training.finishing.mixtures import PlacedSenses, no_placed_senses, placed_senses
 from wordgauss.training.finishing.occurrences import LEAST_COUNT
 from wordgauss.training.finishing.senses import ambiguities_found
 from wordgauss.training.finishing.trained import Words
-from wordgauss.training.finishing.updating.merging import new_shares, space_found
+from wordgauss.training.finishing.updating.merging import Space, new_shares, space_found
 
 # These trade missed senses against false ones. Not tuned.
 LEAST_WEIGHT = 0.05  # of a further sense, among all the word's uses
@@ -37,7 +36,7 @@ class _Uses(NamedTuple):
 
     weights: np.ndarray  # [senses]
     directions: np.ndarray  # [senses, dim]
-    classifiers: np.ndarray | None  # [senses, 3 dim + 1], if there are several senses
+    classifiers: np.ndarray | None  # [senses, 3 dim + 1], if one text told all the senses apart
 
 
 def _by_word(senses: PlacedSenses) -> dict[int, _Uses]:
@@ -101,16 +100,14 @@ def _merged(
             chances = softmax(SHARPNESS * cosines[use] + np.log(old.weights), 0)
             weights = list(weights + weight * chances)
 
-    classifiers = old.classifiers
-    if classifiers is None or len(weights) > len(old.weights):
-        classifiers = _topic_classifiers(unit(np.array(directions) - centre))
+    classifiers = old.classifiers if len(weights) == len(old.weights) else None
     return _Uses(np.array(weights), np.array(directions), classifiers)
 
 
-def _far_cosines(job: Job) -> np.ndarray:
+def _far_cosines(job: Job, space: Space) -> np.ndarray:
     """For each of the new text's words, the cosine below which its use there is a further sense."""
     evidence, noise_shares = certainty_found(job)
-    old = earlier_disagreements(job, space_found(job))[: job.words]
+    old = space.disagreements[: job.words]
     expected = np.sqrt((1 - old) * (1 - disagreements_from(noise_shares)))
     far = np.tanh(np.arctanh(expected.clip(max=0.99)) - LEAST_SURPRISE).clip(max=SAME_COSINE)
     return np.where(evidence >= LEAST_COUNT, far, -np.inf)
@@ -123,7 +120,7 @@ def updated_senses(job: Job, words: Words, directions: np.ndarray) -> PlacedSens
     centre = centre_of(directions)
     shares = new_shares(job)
     space = space_found(job)
-    far = _far_cosines(job)
+    far = _far_cosines(job, space)
 
     # Where the new text alone puts each of its words, and their senses.
     [centred] = job.read("merged", "new")
