@@ -5,6 +5,7 @@ import json
 import random
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -14,6 +15,7 @@ from support import manifest, part
 import wordgauss
 from wordgauss import PrepareSettings, WordgaussError
 from wordgauss.formats.dataset import NUMBERED_LINES
+from wordgauss.formats.model_files import embedding_table
 from wordgauss.pipeline import corpus, prepare, prepare_dataframe
 from wordgauss.pipeline.stages import grouping, shuffle, tokenize
 
@@ -127,6 +129,29 @@ def test_orders_keep_their_items_whole_and_in_the_files_order(tmp_path, cli):
     assert lines_of(tmp_path / "whole") == [["Tea", "jam"], ["goat cheese", "rye bread"]]
     cli(*command, tmp_path / "cut", "--tokenizer", "unicode")
     assert lines_of(tmp_path / "cut") == [["tea", "jam"], ["goat", "cheese", "rye", "bread"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("id,item\né,{0}\ne\u0301,tea\nb,{1}\nb,tea\n", {"group_by": "id"}),
+        ("{0},tea\n{1},tea\n", {"format": "baskets"}),
+        ("text\n\"[{0!r}, 'tea']\"\n\"[{1!r}, 'tea']\"\n", {"tokenizer": "none"}),
+    ],
+    ids=["events", "baskets", "lists"],
+)
+def test_an_item_is_one_however_its_accents_and_spaces_are_encoded(tmp_path, content, options):
+    usual = "crème brûlée"
+    from_a_mac = "cre\u0300me\u00a0bru\u0302le\u0301e"
+    (tmp_path / "a.csv").write_text(content.format(usual, from_a_mac), "utf-8")
+    settings = PrepareSettings(min_count=1, subsample=0, **options)
+    dataset = prepare(tmp_path / "a.csv", tmp_path / "out", settings, engine="local")
+    assert lines_of(tmp_path / "out") == [[usual, "tea"], [usual, "tea"]]
+
+    means = {"means": np.eye(2, dtype=np.float32)[:, None]}
+    model = wordgauss.Model(embedding_table(dataset.vocabulary(), means, {"tokenizer": "none"}))
+    assert model.get_index(from_a_mac) == model.get_index(usual)
+    np.testing.assert_array_equal(model.embed([[from_a_mac]]), [model[usual]])
 
 
 def test_without_the_flag_a_warning_names_it(tmp_path, capsys):

@@ -140,9 +140,12 @@ class Vocabulary:
 
     def _spellings(self, name: _Name) -> Iterator[str]:
         """The stored words that a typed one may stand for, the closest first."""
+        from wordgauss.text.items import tidied
         from wordgauss.text.segmenters import SEGMENTERS
 
         forms = [name.whole]
+        if self.rules.tokenizer == "none":
+            forms.append(tidied(name.whole.strip()))
         if not name.loses_symbol and name.cut != name.whole:
             forms.append(name.cut)
         for form in forms:
@@ -343,6 +346,13 @@ class Vocabulary:
                 found.append([stored])
         return found
 
+    def _stored_or_tidied(self, items: pa.Array) -> list["Unit"]:
+        """Each item as it is if the model has it so, and else as a table's reader stores it."""
+        from wordgauss.text.items import tidied
+
+        typed = items.to_pylist()
+        return [[item if item in self.rows else tidied(item.strip())] for item in typed]
+
     def tokens(self, lines: Sequence[Any]) -> "Tokens":
         """Running text, or lists of tokens, cut and joined as the corpus was."""
         from wordgauss.text.readers.columns import as_text
@@ -355,6 +365,8 @@ class Vocabulary:
             raise WordgaussError(f"a text is not valid Unicode: {error}") from None
         if self._is_imported:
             return tokens.expanded(tokenize_units(self._stored_or_cut(tokens.words), "none"))
+        if self.rules.tokenizer == "none":
+            tokens = tokens.expanded(tokenize_units(self._stored_or_tidied(tokens.words), "none"))
         return self._phrases.joined(tokens) if self.rules.phrases else tokens
 
     def exactly(self, words: pa.Array) -> np.ndarray:

@@ -3,11 +3,11 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+from wordgauss.text.items import tidied
 from wordgauss.text.readers import delimited, workbooks
 from wordgauss.text.readers.columns import WithNumbers
 from wordgauss.text.readers.lines import Rows
 from wordgauss.text.readers.source import Source
-from wordgauss.text.readers.tables.lists import NO_BREAK_SPACE
 
 
 def _mark(top: delimited.Top) -> str:
@@ -37,7 +37,7 @@ def _rows_of_text(source: Source) -> Iterator[list[str]]:
 def _baskets(source: Source, grid: Iterable[list[str]]) -> Rows:
     first_row = 1 if source.settings.header else 0
     for cells in itertools.islice(grid, first_row, None):
-        names = (cell.strip().replace(NO_BREAK_SPACE, " ") for cell in cells)
+        names = (tidied(cell.strip()) for cell in cells)
         items = list(filter(None, names))  # a spreadsheet pads the short rows
         are_numbers = "".join(items).isdecimal()
         yield WithNumbers(items) if are_numbers else items

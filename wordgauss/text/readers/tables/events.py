@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 
 from wordgauss.errors import WordgaussError
 from wordgauss.settings import PrepareSettings
+from wordgauss.text.items import all_tidied
 from wordgauss.text.readers.columns import DEFAULT_COLUMN, cells_of, is_gap
-from wordgauss.text.readers.tables.lists import NO_BREAK_SPACE
 from wordgauss.text.readers.tables.picking import Batch, Cells
 from wordgauss.text.readers.tables.units import unit_of
 
@@ -76,7 +76,7 @@ def _as_texts(cells: Cells) -> pa.Array:
             texts = pa.array(cells, pa.string())
     if texts is None:
         texts = pa.array(map(spelled, cells_of(cells)), pa.string())
-    texts = pc.utf8_trim_whitespace(pc.replace_substring(texts, NO_BREAK_SPACE, " "))
+    texts = pc.utf8_trim_whitespace(all_tidied(texts))
     return pc.if_else(pc.equal(texts, ""), None, texts)
 
 

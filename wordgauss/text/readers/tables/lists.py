@@ -10,10 +10,10 @@ import re
 from contextlib import suppress
 
 from wordgauss.errors import WordgaussError
+from wordgauss.text.items import tidied
 
 Item = str | int | None
 
-NO_BREAK_SPACE = "\u00a0"  # web pages and spreadsheets leave it in names, where it is a space
 _BRACKETS = (("[", "]"), ("(", ")"), ("{", "}"), ("c(", ")"), ("set(", ")"), ("frozenset({", "})"))
 OPENINGS = tuple(opening for opening, _ in _BRACKETS)
 _SURELY_LISTS = ("['", '["', "[]")
@@ -65,11 +65,11 @@ def _unquoted(spelling: str) -> str:
 
 def _item(spelling: str) -> Item:
     if re.fullmatch(_QUOTED, spelling, re.DOTALL):
-        return _unquoted(spelling)
+        return tidied(_unquoted(spelling))
     if spelling in _GAPS:
         return None
     number = _WHOLE_NUMBER.fullmatch(spelling)
-    return int(number[1]) if number else spelling
+    return int(number[1]) if number else tidied(spelling)
 
 
 def written_list(text: str, is_expected: bool) -> list[Item] | None:
@@ -77,7 +77,7 @@ def written_list(text: str, is_expected: bool) -> list[Item] | None:
 
     Unless a list `is_expected`, a text such as [sic] or (1) is not taken for one.
     """
-    text = text.strip().replace(NO_BREAK_SPACE, " ")
+    text = text.strip()
     inside = _inside(text)
     if inside is None:
         return None
