@@ -27,6 +27,7 @@ class LineSample(TypedDict):
     distinct: int
     words: int
     sentences: int  # lines that end as one does
+    divided: int  # lines with a mark that could stand between items
     prefixed: dict[str, int]  # by the name of a prefix
     examples: dict[str, str]  # of each such prefix
 
@@ -47,6 +48,7 @@ def described(lines: list[str]) -> LineSample:
         distinct=len(set(lines)),
         words=sum(len(line.split()) for line in lines),
         sentences=sum(line.endswith((".", "!", "?", "。")) for line in lines),
+        divided=sum(any(mark in line for mark in ",;|") for line in lines),
         prefixed={},
         examples={},
     )
@@ -93,7 +95,16 @@ def line_warnings(samples: Sequence[LineSample], settings: PrepareSettings) -> I
     lines = sum(sample["lines"] for sample in samples)
     if lines < _LEAST_LINES or settings.format == "text":
         return
-    if settings.text_column and _are_items(samples, lines, settings.text_column):
+    are_items = settings.text_column and _are_items(samples, lines, settings.text_column)
+    is_divided = 2 * sum(sample["divided"] for sample in samples) > lines
+    if settings.text_column and is_divided and (are_items or settings.tokenizer == "none"):
+        yield (
+            f"the cells of {settings.text_column!r} are cut at spaces, and most hold a comma, a "
+            "semicolon or a bar; if those stand between items, pass --format baskets, or make each "
+            "cell a list"
+        )
+        return
+    if are_items:
         yield (
             f"the cells of {settings.text_column!r} look like items, and each is read as a line "
             "of its own; pass --group-by with the column of their order, user or session"

@@ -154,6 +154,12 @@ def test_an_item_is_one_however_its_accents_and_spaces_are_encoded(tmp_path, con
     np.testing.assert_array_equal(model.embed([[from_a_mac]]), [model[usual]])
 
 
+def test_cells_that_hold_whole_baskets_are_told_their_flag(tmp_path, capsys):
+    content = "id,cart\n1,milk|rye bread\n2,tea|jam|rye bread\n3,milk|tea\n"
+    grouped(tmp_path, "a.csv", content, text_column="cart", tokenizer="none")
+    assert "pass --format baskets" in capsys.readouterr().err
+
+
 def test_without_the_flag_a_warning_names_it(tmp_path, capsys):
     content = "order_id,product\n" + "1,goat cheese\n1,rye bread\n2,goat cheese\n2,eggs\n"
     grouped(tmp_path, "a.csv", content, text_column="product")

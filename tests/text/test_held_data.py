@@ -77,11 +77,56 @@ def test_numbers_name_the_columns_of_typed_tables_too(tmp_path):
     ids=["quoted", "padded", "tabs", "workbook"],
 )
 def test_a_basket_is_a_row_of_any_length(tmp_path, name, content):
-    assert lists(tmp_path, name, content, format="baskets") == BASKETS
+    assert lists(tmp_path, name, content, format="baskets", text_column=None) == BASKETS
+
+
+SHOPPING = [["whole milk", "rye bread"], ["tea"], ["jam", "tea", "whole milk"]]
+BARRED = ["|".join(basket) for basket in SHOPPING]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("a.csv", "whole milk,rye bread,NA\ntea,NA,NA\njam,tea,whole milk\n", None),
+        ("a.csv", '"whole milk,rye bread"\ntea\n"jam,tea,whole milk"\n', None),
+        ("a.xlsx", workbook(orders=[[", ".join(basket)] for basket in SHOPPING]), None),
+        ("a.txt", "\n\n".join(map(str, SHOPPING)), None),
+        ("a.jsonl", "\n".join(map(json.dumps, SHOPPING)), None),
+        ("a.json", json.dumps(SHOPPING, indent=1), None),
+        ("a.csv", 'id,cart\n1,"whole milk, rye bread"\n2,tea\n3,"jam, tea, whole milk"\n', "cart"),
+        ("a.csv", pd.DataFrame({"cart": SHOPPING}).to_csv(), "cart"),
+        ("a.parquet", parquet({"cart": BARRED}), "cart"),
+        ("a.json", json.dumps([{"cart": cell} for cell in BARRED]), "cart"),
+        ("a.xlsx", workbook(notes=[["see"]], orders=[["cart"], *zip(BARRED)]), "cart"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 10 else "",
+)
+def test_baskets_are_read_however_they_were_saved(tmp_path, name, content, column):
+    assert lists(tmp_path, name, content, format="baskets", text_column=column) == SHOPPING
+
+
+def test_an_item_named_like_a_gap_stays_where_rows_are_not_padded(tmp_path):
+    baskets = lists(tmp_path, "a.csv", "ZA,NA\nNA\n", format="baskets", text_column=None)
+    assert baskets == [["ZA", "NA"], ["NA"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "remedy"),
+    [
+        ("a.json", json.dumps(SHOPPING), {}, "--format baskets"),
+        ("a.json", pd.DataFrame({"text": TEXTS}).to_json(), {}, "orient='records'"),
+        ("a.json", json.dumps([{"cart": SHOPPING[0]}]), {"format": "baskets"}, "--text-column"),
+        ("a.parquet", parquet({"cart": SHOPPING}), {"format": "baskets"}, "--text-column"),
+    ],
+    ids=["lists", "pandas", "objects", "parquet"],
+)
+def test_another_layout_is_refused_with_its_remedy(tmp_path, name, content, options, remedy):
+    with pytest.raises(WordgaussError, match=remedy):
+        lists(tmp_path, name, content, text_column=None, **options)
 
 
 def test_baskets_of_ids_may_have_only_spaces_between(tmp_path):
-    units = lists(tmp_path, "retail.dat", "3 1 2 \n40 1 \n", format="baskets")
+    units = lists(tmp_path, "retail.dat", "3 1 2 \n40 1 \n", format="baskets", text_column=None)
     assert units == [["3", "1", "2"], ["40", "1"]]
     assert isinstance(units[0], WithNumbers)
 

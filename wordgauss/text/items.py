@@ -9,6 +9,9 @@ import unicodedata
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# What programs write for a missing value. Among other text, each may be a real one.
+GAPS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N")
+
 
 def tidied(item: str) -> str:
     """Returns the item in Unicode's NFC, with plain spaces."""

@@ -81,6 +81,17 @@ def _table(
     return Format(rows, suffixes, why_unsplittable, batches)
 
 
+def _baskets(source: Source) -> Rows:
+    """Baskets are a layout, and may lie in a column of any table."""
+    name = _BY_SUFFIX.get(source.suffix, "csv")
+    if source.settings.text_column:
+        source.findings.has_columns = True
+        return baskets.in_cells(FORMATS[name].rows(source))
+    if name in ("parquet", "arrow") or plain.is_plainly_json(source):
+        raise WordgaussError(f"name the column of {source.path}'s baskets with --text-column")
+    return baskets.rows(source)
+
+
 _USE_OTHERS = "cut it into files, or use JSON Lines or Parquet"
 _SPANS_LINES = f"a quoted cell may span lines; {_USE_OTHERS}"
 _IS_ONE_STREAM = f"it is one stream; {_USE_OTHERS}"
@@ -93,7 +104,7 @@ FORMATS = {  # by the name that --format takes
     "parquet": _table(parquet.batches, ("parquet",)),
     "arrow": _table(arrow.batches, ("arrow", "feather"), _IS_ONE_STREAM),
     "xlsx": _table(workbooks.batches, workbooks.SUFFIXES, _IS_ONE_STREAM),
-    "baskets": Format(baskets.rows, why_unsplittable=_SPANS_LINES),
+    "baskets": Format(_baskets, why_unsplittable=_SPANS_LINES),
     "conllu": Format(conllu.rows, ("conllu",)),
     "wikipedia": Format(wikipedia.rows),
     "wikiextractor": Format(wikiextractor.rows),

@@ -24,6 +24,10 @@ READ_CHARACTERS = 2**20  # of a document at a time; more if one object needs it
 _SPACE = re.compile(r"[\s\ufeff]*")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _LONGEST_TOKEN = 16  # a cut inside `false` or an escape is reported from where that starts
+_EXPECTED = {  # by the bracket that was not found
+    "{": 'expected a JSON object, such as {"text": "..."}; lists of items take --format baskets',
+    "[": "expected a list of items",
+}
 
 Objects = Iterator[tuple[int, dict[str, Any]]]  # each with the number of its line
 
@@ -57,10 +61,14 @@ def _one_a_line(source: Source) -> Objects:
 
 
 class _Document:
-    """Hands `json` one object at a time, so that an array is never held whole."""
+    """Hands `json` one object at a time, so that an array is never held whole.
 
-    def __init__(self, source: Source) -> None:
+    With the `bracket` [, its array holds arrays in place of objects.
+    """
+
+    def __init__(self, source: Source, bracket: str = "{") -> None:
         self._source = source
+        self._bracket = bracket
         self._file = lines.decoded(source.to_the_end(), source.settings.encoding)
         self._decoder = json.JSONDecoder()
         self._text = ""  # the part of the file that is held
@@ -102,8 +110,8 @@ class _Document:
     def _object(self) -> tuple[int, dict[str, Any]]:
         if not self._peek():
             raise self._fault("the file ends inside its JSON array")
-        if self._peek() != "{":
-            raise self._fault('expected a JSON object, such as {"text": "..."}')
+        if self._peek() != self._bracket:
+            raise self._fault(_EXPECTED[self._bracket])
         while True:
             try:
                 row, end = self._decoder.raw_decode(self._text, self._at)
@@ -142,6 +150,11 @@ def objects(source: Source) -> Objects:
         yield from _one_a_line(source)
     elif source.is_first:
         yield from _Document(source).objects()
+
+
+def arrays(source: Source) -> Iterator[tuple[int, Any]]:
+    """Yields the arrays in a document's array, each with the number of its line."""
+    return _Document(source, bracket="[").objects()
 
 
 def _taken(

@@ -99,7 +99,8 @@ def _named(source: Source, names: list[str], asked: str) -> list[str]:
 
 def _only_fitting(source: Source, workbook: Any) -> list[str]:
     """Returns the one sheet that has cells, or else the one that has the wanted column."""
-    column = None if source.settings.format == "baskets" else headers.name_to_find(source.settings)
+    has_columns = source.settings.format != "baskets" or source.settings.text_column
+    column = headers.name_to_find(source.settings) if has_columns else None
     filled = []
     fitting = []
     for name in workbook.sheet_names:

@@ -16,14 +16,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordgauss.errors import WordgaussError
+from wordgauss.text.items import GAPS
 
 TEXT = "text"
 _GIVEN_FORMAT = "--date-format"
 _YEAR_FIRST = "%Y-%m-%d"
-# What programs write for a missing number or date. Among other text, each may be a real value.
-_GAP_MARKS = pa.array(
-    ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N"]
-)
+_GAP_MARKS = pa.array(GAPS)
 # Text like this was meant as a number or a date, and would sort wrongly as text.
 _QUANTITY = r"^[-+\p{Sc}\s]*[\d.,][\d.,\s]*[%\p{Sc}]?$|\d:\d\d|\d[-/.]\d\d?[-/.]\d|\s(19|20)\d\d\b"
 _FIRST_TRIED = 50  # a reading that fits none of so many values is spared the rest

@@ -35,6 +35,11 @@ def _joined_parts(cell: Any, path: str) -> str | None:
 
 def _with_remedy(error: WordgaussError, cell: Any, path: str) -> WordgaussError:
     """Adds to the complaint about a cell that is no text."""
+    if isinstance(cell, Mapping) and cell and all(str(key).isdecimal() for key in cell):
+        return WordgaussError(
+            f"{path!r} holds all of a table's rows by their numbers; from pandas, save the table "
+            "with to_json(orient='records')"
+        )
     inner_paths = list(paths_in(cell, f"{path}."))
     if inner_paths:
         choices = quoted_names(best_paths(inner_paths, DEFAULT_COLUMN))
