@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +13,13 @@ from support import ROOT, TOPICS, finishing_steps, part, topic_lines
 import wordgauss
 from wordgauss import PrepareSettings, Runtime, TrainSettings, WordgaussError
 from wordgauss.cli import main
-from wordgauss.formats.dataset import Dataset, flat_ids
+from wordgauss.formats.dataset import Dataset
 from wordgauss.numerics import unit
 from wordgauss.pipeline import prepare
 from wordgauss.training import train
 from wordgauss.training.finishing import contexts
-from wordgauss.training.finishing.hearst import PATTERNS, matches, spelled_in
+from wordgauss.training.finishing.hearst import matches, spelled_in
+from wordgauss.training.finishing.noun_phrases import Roles
 
 LOCAL = Runtime(engine="local", threads=1, device="cpu")
 KINDS = dict(zip(TOPICS, ["water", "asset", "art", "crop", "game", "element"], strict=True))
@@ -94,30 +96,35 @@ def test_gains_and_context_sums_match_the_dense_table(dataset, tmp_path, monkeyp
     np.testing.assert_allclose(again, association @ smoothed, atol=1e-3)
 
 
-def test_patterns_match_a_count_by_hand_and_stay_within_lines(tmp_path):
-    random, words = (
-        np.random.default_rng(0),
-        ["such", "as", "and", "other", "like", "is", "a", "x", "y"],
-    )
-    text = [list(random.choice(words, random.integers(1, 9))) for _ in range(400)]
-    (tmp_path / "a.txt").write_text("\n".join(map(" ".join, text)))
-    dataset = prepare(tmp_path / "a.txt", tmp_path / "data", engine="local")
-    names = dataset.vocabulary()["word"].to_pylist()
-    expected = np.zeros((9, 9))
-    for line in text:
-        for phrase, before, after, is_kind_first, exceptions in PATTERNS:
-            size = len(phrase.split())
-            for at in (at for at in range(len(line)) if line[at : at + size] == phrase.split()):
-                if set(line[at + size :][:1]) & set(exceptions):
-                    continue
-                for left, weight in zip(line[:at][::-1], before, strict=False):
-                    for right, other in zip(line[at + size :], after, strict=False):
-                        pair = names.index(left), names.index(right)
-                        expected[pair if is_kind_first else pair[::-1]] += weight * other
-    [tokens], found = dataset.tables("tokens"), np.zeros(81)
-    for keys, weights in matches(*flat_ids(tokens["ids"]), spelled_in(pa.array(names)), 9):
-        np.add.at(found, keys, weights)
-    np.testing.assert_allclose(found.reshape(9, 9), expected)
+def listed_pairs(*text):
+    """The weight of each (hypernym, hyponym) that the patterns find in some lines."""
+    names = sorted({word for line in text for word in line.split()})
+    ids = np.array([names.index(word) for line in text for word in line.split()])
+    offsets = np.cumsum([0, *(len(line.split()) for line in text)])
+    words = pa.chunked_array([names])
+    found = Counter()
+    for keys, weights in matches(ids, offsets, spelled_in(words), Roles(words), len(names)):
+        for key, weight in zip(keys, weights, strict=True):
+            found[names[key // len(names)], names[key % len(names)]] += weight
+    return dict(found)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (["birds such as crows and jays"], {("birds", "crows"): 1, ("birds", "jays"): 0.7}),
+        (["flying such as crows"], {("flying", "crows"): 0.3}),
+        (["crows and other large birds nest"], {("birds", "crows"): 1}),
+        (["bath is a small town founded on hills"], {("town", "bath"): 0.6}),
+        (["bath is a town", "halls"], {("town", "bath"): 0.6}),
+        (["oak is a type of tree"], {("tree", "oak"): 1, ("type", "oak"): 0.6}),
+        (["it is a town", "bath is the"], {}),
+        (["birds like a crow"], {}),
+        (["birds", "such as crows", "birds such", "as crows", "birds such as", "crows"], {}),
+    ],
+)
+def test_patterns_pair_examples_with_a_phrases_head_and_stay_within_lines(text, expected):
+    assert listed_pairs(*text) == pytest.approx(expected)
 
 
 def test_broader_gives_the_kind_even_of_a_word_never_listed(model):

@@ -15,37 +15,50 @@ from wordgauss.numerics import paired_cosines
 from wordgauss.subwords.plurals import singulars
 from wordgauss.training.finishing import verbs
 from wordgauss.training.finishing.job import Arrays, Job, concatenated
+from wordgauss.training.finishing.noun_phrases import LONGEST_PHRASE, Roles
 from wordgauss.training.finishing.repeats import Part, distinct_lines, parts_of
 from wordgauss.training.finishing.steps import MOST_TASKS, Steps
 from wordgauss.training.finishing.trained import Words
 
 
 class Pattern(NamedTuple):
+    """The hypernym is the word before the text, or else the head of the phrase after it."""
+
     text: str
-    before: tuple[float, ...]  # what a word counts at each distance from the text
-    after: tuple[float, ...]
+    examples: tuple[float, ...]  # what a word counts as one, at each distance on the other side
     is_hypernym_first: bool
+    is_plural: bool  # whether it names its hypernym in the plural
     unless_before: tuple[str, ...] = ()  # words that, coming next, make it no pattern
 
 
-# The weights and the two constants below were tuned on Wikipedia and half of Baroni's pairs.
-# Each trades pairs that are missed against pairs that are accidents of a sentence.
-_LIST = (1, 0.8, 0.6, 0.4)
+# The weights follow how often WordNet bears out each place's pairs, for half of its nouns in
+# Wikipedia. They and the two constants below trade missed pairs against accidents of a sentence.
 PATTERNS = (
-    Pattern("such as", (1,), _LIST, True),
-    Pattern("including", (1,), _LIST, True),
-    Pattern("include", (1,), _LIST, True),
-    Pattern("like", (1,), _LIST[:3], True, ("a", "an")),
-    Pattern("especially", (1,), _LIST[:2], True),
-    Pattern("and other", _LIST, (1, 0.7), False),
-    Pattern("or other", _LIST, (1, 0.7), False),
-    Pattern("other", (0, 0.5), (1,), False),
-    Pattern("is a", (1, 0.5), (1, 1, 0.7), False),
-    Pattern("is an", (1, 0.5), (1, 1, 0.7), False),
-    Pattern("type of", (0.5, 0, 1, 1), (1, 0.5), False),
+    Pattern("such as", (1, 0.8, 0.7, 0.6, 0.4), True, True),
+    Pattern("including", (0.8, 0.7, 0.6, 0.5), True, True),
+    Pattern("include", (0.5, 0.5, 0.4, 0.3), True, True),
+    Pattern("like", (1, 0.7, 0.5), True, True, ("a", "an")),
+    Pattern("especially", (1, 0.6), True, True),
+    Pattern("particularly", (1, 0.6), True, True),
+    Pattern("notably", (1, 0.6), True, True),
+    Pattern("e g", (0.8, 0.6), True, True),
+    Pattern("called", (0.45, 0.35), True, False),
+    Pattern("known as", (0.4, 0.35), True, False),
+    Pattern("and other", (1, 0.6, 0.45), False, True),
+    Pattern("and many other", (1, 0.7), False, True),
+    Pattern("and similar", (1, 0.6), False, True),
+    Pattern("or other", (1, 0.6, 0.4), False, False),
+    Pattern("other", (0, 0, 0.3), False, True),
+    Pattern("is one of the", (1, 0.3), False, True),
+    Pattern("is one of the most", (1, 0.3), False, True),
+    Pattern("is a", (0.6, 0.2, 0.3), False, False),
+    Pattern("is an", (0.6, 0.2, 0.3), False, False),
+    Pattern("is the", (0.6, 0.2, 0.3), False, False),
+    Pattern("is the most", (1, 0.3, 0.3), False, False),
+    Pattern("is a type of", (1, 0.3), False, False),
 )
 SURE_COSINE = 0.55  # a less related pair counts for less
-SINGULAR_HYPERNYM = 0.4  # a word that is no plural is often an adjective before the hypernym
+NO_PLURAL = 0.3  # and so does a hypernym that should be a plural, and is none
 # A model keeps the heaviest pairs: so many a word, or this many if that is more. So it does not
 # grow with the corpus. Wikipedia's 17 million words have four a word.
 PAIRS_PER_WORD = 4
@@ -82,33 +95,37 @@ def spelled_in(words: pa.ChunkedArray) -> list[SpelledPattern]:
 
 
 def matches(
-    ids: np.ndarray, offsets: np.ndarray, spelled: list[SpelledPattern], size: int
+    ids: np.ndarray, offsets: np.ndarray, spelled: list[SpelledPattern], roles: Roles, size: int
 ) -> Iterator[Pairs]:
     """The pairs that each pattern finds in some lines, in a vocabulary of `size` words."""
     starts_a_pattern = np.zeros(size + 1, bool)  # the last serves NO_WORD
     starts_a_pattern[[one.text[0] for one in spelled]] = True
     candidates = np.flatnonzero(starts_a_pattern[ids])
+    first_words = ids[candidates]
     for pattern, text, exceptions in spelled:
-        hits = candidates
+        hits = candidates[first_words == text[0]]
         for shift, word in enumerate(text):
             hits = hits[ids.take(hits + shift, mode="clip") == word]
         hits = hits[~np.isin(ids.take(hits + len(text), mode="clip"), exceptions)]
 
+        # The words on each side, the nearest first: [hits, reach].
         next_line = np.searchsorted(offsets, hits, "right")
-        line_start = offsets[next_line - 1, None]  # [hits, 1]
+        line_start = offsets[next_line - 1, None]
         line_end = offsets[next_line, None]
-        left = hits[:, None] - 1 - np.arange(len(pattern.before))  # [hits, before]
-        right = hits[:, None] + len(text) + np.arange(len(pattern.after))  # [hits, after]
+        reach = np.arange(max(len(pattern.examples), LONGEST_PHRASE))
+        left = hits[:, None] - 1 - reach
+        right = hits[:, None] + len(text) + reach
         before = np.where(left >= line_start, ids.take(left, mode="clip"), NO_WORD)
         after = np.where(right < line_end, ids.take(right, mode="clip"), NO_WORD)
 
-        # Every word before goes with every word after: [hits, before, after].
-        weights, before, after = np.broadcast_arrays(
-            np.outer(pattern.before, pattern.after), before[:, :, None], after[:, None, :]
-        )
-        is_pair = (weights > 0) & (before != NO_WORD) & (after != NO_WORD)
-        hypernyms, hyponyms = (before, after) if pattern.is_hypernym_first else (after, before)
-        yield hypernyms[is_pair].astype(np.int64) * size + hyponyms[is_pair], weights[is_pair]
+        hypernyms = before[:, 0] if pattern.is_hypernym_first else roles.heads(after)
+        hyponyms = (after if pattern.is_hypernym_first else before)[:, : len(pattern.examples)]
+        trust = roles.may_be_nouns(hypernyms).astype(float)
+        if pattern.is_plural:
+            trust[~roles.look_plural(hypernyms)] *= NO_PLURAL
+        weights = np.outer(trust, pattern.examples) * roles.may_be_nouns(hyponyms)
+        keys = hypernyms[:, None].astype(np.int64) * size + hyponyms
+        yield keys[weights > 0], weights[weights > 0]
 
 
 def _summed(keys: np.ndarray, weights: np.ndarray) -> Pairs:
@@ -117,14 +134,19 @@ def _summed(keys: np.ndarray, weights: np.ndarray) -> Pairs:
 
 
 def _count(
-    spelled: list[SpelledPattern], leading: np.ndarray, buckets: int, job: Job, part: Part
+    spelled: list[SpelledPattern],
+    roles: Roles,
+    leading: np.ndarray,
+    buckets: int,
+    job: Job,
+    part: Part,
 ) -> Arrays:
     """The pairs in some shards, dealt into buckets, and the words' uses as verbs and nouns."""
     found = [(np.arange(0), np.empty(0))]
     uses = np.zeros((2, min(job.words, verbs.MOST_WORDS)))
     if spelled:  # or the text is not English, and need not be read
         for ids, offsets in distinct_lines(job, part):
-            found += matches(ids, offsets, spelled, job.words)
+            found += matches(ids, offsets, spelled, roles, job.words)
             uses += verbs.tallies(ids, offsets, leading, job.words)
     yield "uses", uses.astype(np.float32)
 
@@ -158,7 +180,6 @@ def _discount(room: int, job: Job, bucket: int) -> Arrays:
 
     cosines = paired_cosines(directions, hypernyms, hyponyms)
     weights = weights * (cosines / SURE_COSINE).clip(0, 1) ** 2
-    weights[singular[hypernyms] == hypernyms] *= SINGULAR_HYPERNYM
     weights[verb_shares[hypernyms] >= VERB_FROM] = 0
 
     pairs = singular[np.stack([hypernyms, hyponyms], 1)].astype(np.int32)  # [pairs, 2]
@@ -179,7 +200,7 @@ def run(steps: Steps) -> None:
     room = max(PAIRS_PER_WORD * steps.job.words, LEAST_ROOM) // buckets
     words = dataset.vocabulary()["word"]
     spelled = [] if dataset.settings.get("unordered") else spelled_in(words)
-    count = partial(_count, spelled, verbs.leading_words(words), buckets)
+    count = partial(_count, spelled, Roles(words), verbs.leading_words(words), buckets)
     steps.shared("patterns", count, parts_of(dataset))
     steps.alone("singulars", _singulars_and_verbs)
     steps.shared("hyponyms", partial(_discount, room), range(buckets))

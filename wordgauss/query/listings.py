@@ -18,7 +18,7 @@ from wordgauss.formats.findings import VERB_FROM, VERB_SHARE, examples_in
 from wordgauss.formats.model_files import word_column
 from wordgauss.numerics import paired_cosines, unit
 from wordgauss.subwords.plurals import singulars
-from wordgauss.text.english import FUNCTION_WORDS
+from wordgauss.text.english import FUNCTION_WORDS, QUANTIFIERS
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -29,8 +29,7 @@ SAME_COSINE = 0.9  # an example counts in full for a word that is this near
 FALLING = 0.08  # and by a factor of e less for each such step below
 SHARING = 0.3  # the power by which an example of many words counts for less with each
 
-_QUANTIFIERS = "all any both each many more most much other some something nothing what whose"
-_NO_KINDS = [*FUNCTION_WORDS, *_QUANTIFIERS.split()]
+_NO_KINDS = [*FUNCTION_WORDS, *QUANTIFIERS]
 _HELD_COSINES = 2**22  # memory against the size of a matrix product
 
 

@@ -9,6 +9,10 @@ but would could should can also there s t
 """
 FUNCTION_WORDS = _FUNCTION_WORDS.split()
 
+# Nor is any of these a kind of anything.
+_QUANTIFIERS = "all any both each many more most much other some something nothing what whose"
+QUANTIFIERS = _QUANTIFIERS.split()
+
 # A page does not suggest starting from these, nor from their neighbours.
 _SENSITIVE = """
 sex sexual sexually porn pornography rape raped penis vagina anal nude erotic prostitution incest
