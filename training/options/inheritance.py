@@ -14,6 +14,7 @@ from wordgauss.settings import TEXT_RULES, TrainSettings, flag
 from wordgauss.storage.locations import Location
 from wordgauss.training.earlier import Earlier, vectors_in
 from wordgauss.training.models import MODELS
+from wordgauss.training.models.gaussian.defaults import update_epochs_for
 
 # What the earlier model's rows are, which cannot change.
 _SHAPE = ("model", "energy", "covariance", "dim", "components", "separate_contexts")
@@ -33,6 +34,8 @@ def inherited(settings: TrainSettings, dataset: Dataset | None) -> TrainSettings
                 f"the text has none of the words of {settings.init_from}, so nothing would place "
                 "its own among them; train it without --init-from"
             )
+        usual_epochs = update_epochs_for(dataset.counts["tokens"], int(earlier.counts.sum()))
+        settings = replace(settings, epochs=settings.epochs or usual_epochs)
     return settings
 
 

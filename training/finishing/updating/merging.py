@@ -37,7 +37,7 @@ PRIOR_SLOPE = 0.5  # the scale of that guess
 FREQUENT_SHARE = 3e-4
 # These are not tuned.
 HALF_KNOWN = 10  # occurrences at which a word counts half, in a reading or a regression
-_SUBJECT_WORDS = 2000  # well known words in a text, at which half of its subject is taken off
+HALF_TELLING = 50_000  # words of text, at which half of what it shows as a whole is believed
 _WEAKEST_AXIS = 0.1  # of the usual one. No axis is lifted by more than its inverse
 
 
@@ -164,26 +164,20 @@ def _regression(
     ).astype(np.float32)
 
 
-def _remove_subject(contexts: np.ndarray, weights: np.ndarray) -> None:
-    """Take off what the contexts of all words share, which is the new text's subject or style.
-
-    It would draw every word towards that. A few lines keep it, since their subject is their word.
-    """
-    total = weights.sum()
-    shares = weights * total / (total**2 + _SUBJECT_WORDS**2)
-    contexts -= shares.astype(np.float32) @ contexts
-    normalise(contexts)
-
-
 def _merge(job: Job) -> Arrays:
     """`new` has the new text's own estimate of each of its words, and `centred` the merged ones."""
     placed, new, trust, spread = job.read("placed", "centred", "trained", "trust", "spread")
     counts = distinct_counts(job)
-    weights = counts / (counts + HALF_KNOWN)
+    # A few lines tell nothing of all words' votes: their subject is just their own word.
+    belief = 1 / (1 + (HALF_TELLING / counts.sum()) ** 2)
+    weights = belief * counts / (counts + HALF_KNOWN)
+
+    # What all words' votes share is the text's subject or style, which would draw each towards it.
+    contexts = average_votes(job)
+    contexts -= (belief * weights / weights.sum()).astype(np.float32) @ contexts
+    normalise(contexts)
 
     # A sum of contexts overstates the axes on which words differ most, which the guess undoes.
-    contexts = average_votes(job)
-    _remove_subject(contexts, weights)
     slopes = _regression(contexts, placed, weights, guess=_power(spread, -0.5))
     for block in blocks(*new.shape):
         new[block] = unit(trust * new[block] + unit(contexts[block] @ slopes))

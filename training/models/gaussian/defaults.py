@@ -21,6 +21,7 @@ VARIANCE_LIMITS = (1e-3, 1e3)  # the lowest and highest that any variance may re
 # Epochs trade time for the score. Tuned on 17 million words of Wikipedia, and on the demo's text.
 USUAL_EPOCHS = 5
 MOST_EPOCHS = 30  # by default, for the smallest texts
+FEWEST_UPDATE_EPOCHS = 2  # with a quarter more text, five scored no better
 LARGE_CORPUS = 15_000_000  # words, from which the usual number is enough
 # --sense-threshold trades missed senses against false ones. At this one, about a twentieth of
 # Wikipedia's nouns that have one sense in WordNet get a second, which is most often a name.
@@ -122,6 +123,12 @@ def epochs_for(tokens: int) -> int:
     return min(max(wanted, USUAL_EPOCHS), MOST_EPOCHS)
 
 
+def update_epochs_for(tokens: int, earlier_tokens: int) -> int:
+    """An update leans on its own training only as far as its text outweighs the old."""
+    both = tokens + earlier_tokens
+    return max(math.ceil(epochs_for(both) * tokens / both), FEWEST_UPDATE_EPOCHS)
+
+
 def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> GaussianSettings:
     """Fill in the options that go by the energy and by the corpus's size, and check them."""
     usual_dim = USUAL_FULL_DIM if given.covariance == "full" else USUAL_DIM
@@ -130,8 +137,7 @@ def resolve(given: TrainSettings, energy: EnergyDefinition, tokens: int) -> Gaus
     variance = given.initial_variance or tuning.variance
     _check_initial_variance(variance, energy, dim)
 
-    # An update leans on its own training only when its text is large, and so needs no more.
-    usual_epochs = USUAL_EPOCHS if given.init_from else epochs_for(tokens)
+    usual_epochs = epochs_for(tokens)
     epochs = given.epochs or usual_epochs
     # Adagrad travels as the root of its steps, and a longer way overfits the samples.
     for_epochs = math.sqrt(min(usual_epochs / epochs, 1))
