@@ -10,7 +10,7 @@ from wordgauss.evaluation.files import list_files, read_list
 from wordgauss.evaluation.perplexity import evaluate_text
 from wordgauss.evaluation.scoring import Figures, evaluate_list
 from wordgauss.evaluation.word_lists import Task, WordList
-from wordgauss.query.model import Model
+from wordgauss.query.model import Model, as_model
 from wordgauss.storage.locations import Location, PathLike
 
 __all__ = ["evaluate", "evaluate_list", "list_files", "read_list"]
@@ -37,7 +37,7 @@ def _as_list(items: str | Sequence[str | int] | None) -> list[str]:
 
 
 def evaluate(
-    model: Model,
+    model: Model | PathLike,
     file: PathLike,
     *,
     task: Task | None = None,
@@ -53,7 +53,7 @@ def evaluate(
     """Score a model on one word list, or an NNLM on one file of held-out text.
 
     Args:
-        model: The model to score.
+        model: The model to score, or its path.
         file: A path or URI.
         task: similarity, context, entailment, analogy or perplexity. By default the file's
             shape tells it.
@@ -75,6 +75,7 @@ def evaluate(
         WordgaussError: The file cannot be read, its columns are in doubt, a row is faulty,
             or the model cannot do the task.
     """
+    model = as_model(model)
     location = Location.of(file)
     if task == "perplexity":
         return {"file": str(file), **evaluate_text(model, location, encoding)}

@@ -1,5 +1,6 @@
 """Write a model in other tools' formats."""
 
+import os
 from typing import Literal, get_args
 
 from wordgauss.errors import WordgaussError
@@ -34,6 +35,8 @@ def export(
         WordgaussError: There is no such format; `out` is part of a model, holds something else or
             cannot be written; or underscores for spaces would make two words one.
     """
+    if isinstance(model, str | os.PathLike):
+        raise WordgaussError("export takes a model, not its path; pass wordgauss.load(path)")
     target = Location.of(out)
     if format == "parquet":
         parquet.write(model, target, overwrite)

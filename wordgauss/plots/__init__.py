@@ -11,7 +11,7 @@ from wordgauss.exports.target import refuse_to_replace
 from wordgauss.plots.explorer import USUAL_WORDS, explorer_page
 from wordgauss.plots.page import html_page
 from wordgauss.plots.scene import project
-from wordgauss.query.model import Model
+from wordgauss.query.model import Model, as_model
 from wordgauss.storage.locations import Location, PathLike
 
 CREATOR = "wordgauss plot"
@@ -37,7 +37,7 @@ def _is_explorer(file: IO[bytes]) -> bool:
 
 
 def plot(
-    model: Model,
+    model: Model | PathLike,
     words: Word | Sequence[Word],
     out: PathLike,
     deviations: float | None = None,
@@ -47,7 +47,7 @@ def plot(
     """Draw each sense of some words as an ellipse, on the two axes along which they differ most.
 
     Args:
-        model: The model that holds the words.
+        model: The model that holds the words, or its path.
         words: From 1 to 500 words. An unknown one is left out, with a warning.
         out: An interactive .html page, or a .png, .svg or .pdf file.
         deviations: How many standard deviations an outline lies from its mean. By default it
@@ -64,7 +64,7 @@ def plot(
     if suffix not in _PLOT_MARKS:
         raise WordgaussError(f"a plot is an .html, .png, .svg or .pdf file, not {file.name}")
     refuse_to_replace(file, "a plot", partial(_is_plot, suffix), overwrite)
-    scene = project(model, [words] if isinstance(words, Word) else words, deviations)
+    scene = project(as_model(model), [words] if isinstance(words, Word) else words, deviations)
     if suffix == "html":
         file.write(html_page(scene).encode())
     else:
@@ -75,12 +75,12 @@ def plot(
 
 
 def explore(
-    model: Model, out: PathLike, *, max_words: int = USUAL_WORDS, overwrite: bool = False
+    model: Model | PathLike, out: PathLike, *, max_words: int = USUAL_WORDS, overwrite: bool = False
 ) -> None:
     """Write one page for browsing a model's neighbours, kinds and senses. It works offline.
 
     Args:
-        model: The model to show.
+        model: The model to show, or its path.
         out: An .html file.
         max_words: How many of the most frequent words the page holds, up to 200,000.
         overwrite: Whether to replace a file that is not such a page.
@@ -92,4 +92,4 @@ def explore(
     if not file.name.lower().endswith((".html", ".htm")):
         raise WordgaussError(f"explore writes an .html file, not {file.name}")
     refuse_to_replace(file, "a page that explore wrote", _is_explorer, overwrite)
-    file.write(explorer_page(model, max_words).encode())
+    file.write(explorer_page(as_model(model), max_words).encode())
