@@ -1,7 +1,8 @@
 """Means fitted to spelling, and distributions for unknown strings."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from hashlib import sha256
+from itertools import count
 from uuid import UUID
 
 import numpy as np
@@ -15,7 +16,7 @@ from wordgauss.formats.dataset import Dataset
 from wordgauss.formats.model_files import embedding_table, write_model
 from wordgauss.numerics import unit
 from wordgauss.storage.locations import Location
-from wordgauss.subwords.affixes import Affixes, Readings
+from wordgauss.subwords.affixes import Affixes, Readings, links_among
 from wordgauss.subwords.ngrams import Likeness
 from wordgauss.subwords.regression import are_hashes
 from wordgauss.training.finishing import subwords
@@ -139,12 +140,18 @@ def test_only_affixes_that_keep_the_meaning_are_trusted():
     assert plural @ meanings[0] == pytest.approx(1, abs=1e-3) and not prefixed.any()
 
 
-def test_one_rules_links_are_those_that_all_readings_give():
+def test_links_are_the_same_by_word_by_rule_and_all_at_once():
     random = np.random.default_rng(0)
-    words = list({"".join(random.choice([*"abé"], random.integers(1, 9))): 0 for _ in range(600)})
+    words = list({"".join(random.choice([*"abé"], random.integers(1, 12))): 0 for _ in range(600)})
     readings = Readings(words)
-    links, numbers = readings.among_known()
+    numbers = defaultdict(count().__next__)
+    links = readings.linked(words, numbers)
     assert len(numbers) > 100
+    at_once, table = links_among(pa.array(words))
+    rules = list(zip(*table.to_pydict().values(), strict=True))
+    assert sorted(rules) == sorted(numbers)
+    found = [[word, stem, numbers[rules[rule]]] for word, stem, rule in at_once.T.tolist()]
+    assert sorted(found) == sorted(links.T.tolist())
     for rule, number in numbers.items():
         assert (
             readings.by_rule(rule, pa.array(words)).tolist()

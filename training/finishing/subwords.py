@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from wordgauss.subwords.affixes import Readings
+from wordgauss.subwords.affixes import links_among
 from wordgauss.subwords.ngrams import Ngrams
 from wordgauss.subwords.regression import (
     SAMPLED_LETTERS,
@@ -64,7 +64,7 @@ def _ngrams(job: Job) -> Arrays:
     yield "data", system.shared.data
     yield "indices", system.shared.indices
     yield "indptr", system.shared.indptr
-    yield "diagonal", system.diagonal
+    yield "scales", system.scales
     yield "rest", system.rest
     del ngrams, system
 
@@ -75,7 +75,7 @@ def _ngrams(job: Job) -> Arrays:
 
 def _system(job: Job) -> System:
     shared = csr_array(tuple(job.read("ngrams", "data", "indices", "indptr")))
-    return System(shared, *job.read("ngrams", "diagonal", "rest"))
+    return System(shared, *job.read("ngrams", "scales", "rest"))
 
 
 def _solve(job: Job, number: int) -> Arrays:
@@ -85,7 +85,7 @@ def _solve(job: Job, number: int) -> Arrays:
 
 def _links(job: Job) -> Arrays:
     """The pairs of words that differ by an affix."""
-    links, _ = Readings(Words(job).spellings.to_pylist()).among_known()
+    links, _ = links_among(Words(job).spellings)
     return [("links", links)]
 
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from wordgauss.numerics import paired_cosines
+from wordgauss.numerics import paired_cosines, run_starts
 
 # These were tuned on Wikipedia's similarity lists and analogies. They trade rules that are missed
 # against rules that link strangers.
@@ -53,11 +53,6 @@ class Move(NamedTuple):
 def _summing(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, *shape: int) -> csr_array:
     """The matrix whose product adds each weighted column to its row."""
     return csr_array((weights.astype(np.float32), (rows, columns)), shape)
-
-
-def _rule_numbers() -> dict[Rule, int]:
-    """A dictionary that gives each new rule the next number."""
-    return defaultdict(count().__next__)
 
 
 class Readings:
@@ -106,17 +101,65 @@ class Readings:
                 links.append((row, self._rows[stem]))
         return np.array(links, np.int32).reshape(-1, 2).T
 
-    def among_known(self) -> tuple[np.ndarray, dict[Rule, int]]:
-        """The result of `linked` for the vocabulary itself, and the rules' numbers."""
-        numbers = _rule_numbers()
-        return self.linked(self._vocabulary, numbers), numbers
+
+def _stems_by_kind(
+    words: pa.Array, longer: pa.Array, size: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, list[pa.Array]]]:
+    """Read the `longer` words with affixes of `size` letters: suffixes, prefixes, and replacements.
+
+    Each kind gives places in `longer`, their stems' rows, and the three parts of their rules.
+    """
+    starts = pc.utf8_slice_codeunits(longer, 0, -size)
+    suffixes = pc.utf8_slice_codeunits(longer, -size)
+
+    def found(strings: pa.Array, among: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+        rows = pc.index_in(strings, among)  # the first of equal ones, so the commonest
+        places = np.flatnonzero(rows.is_valid())
+        return (
+            places,
+            rows.drop_null().to_numpy(),
+            pa.repeat(pa.scalar("", among.type), len(places)),
+        )
+
+    places, stems, nothing = found(starts, words)
+    yield places, stems, [nothing, nothing, suffixes.take(places)]
+
+    places, stems, nothing = found(pc.utf8_slice_codeunits(longer, size), words)
+    yield places, stems, [pc.utf8_slice_codeunits(longer.take(places), 0, size), nothing, nothing]
+
+    if size > 1:
+        places, stems, nothing = found(starts, pc.utf8_slice_codeunits(words, 0, -1))
+        letters = pc.utf8_slice_codeunits(words.take(stems), -1)
+        suffixes = suffixes.take(places)
+        kept = np.flatnonzero(pc.not_equal(letters, pc.utf8_slice_codeunits(suffixes, 0, 1)))
+        yield places[kept], stems[kept], [part.take(kept) for part in (nothing, letters, suffixes)]
+
+
+def links_among(words: pa.Array) -> tuple[np.ndarray, pa.Table]:
+    """What `Readings.linked` finds for a whole vocabulary, in Arrow's loops and in another order.
+
+    The table has each rule's three parts, at its number.
+    """
+    lengths = pc.utf8_length(words).to_numpy()
+    links = []
+    tables: list[pa.Table] = []
+    for size in range(1, LONGEST_AFFIX + 1):
+        rows = np.flatnonzero(lengths >= size + SHORTEST_STEM)
+        for places, stems, parts in _stems_by_kind(words, words.take(rows), size):
+            spelled = pc.binary_join_element_wise(*parts, pa.scalar("", words.type))
+            numbers = spelled.dictionary_encode().indices.to_numpy()  # in the order that they come
+            firsts = run_starts(np.maximum.accumulate(numbers))
+            numbers = numbers + sum(map(len, tables))
+            links.append(np.array([rows[places], stems, numbers], np.int32))
+            tables.append(pa.table(parts, ["prefix", "letter", "suffix"]).take(firsts))
+    return np.hstack(links), pa.concat_tables(tables)
 
 
 class AffixRules:
     """The rules that the means bear out."""
 
     def __init__(self, links: np.ndarray, directions: np.ndarray) -> None:
-        """`links` are from `Readings.linked`. `directions` are centred, and have length 1."""
+        """`links` are as `Readings.linked` gives. `directions` are centred, and have length 1."""
         words, stems, rules = links
         cosines = paired_cosines(directions, words, stems)
         pairs = np.bincount(rules)
@@ -202,8 +245,8 @@ class Affixes:
         if self._has_all or not rules:
             return
         if len(self._moves) + len(rules) > _SCANNED_RULES:
-            links, numbers = self._readings.among_known()
-            rules = list(numbers)
+            links, table = links_among(self._words)
+            rules = list(zip(*table.to_pydict().values(), strict=True))
             self._has_all = True
         else:
             pairs = [self._readings.by_rule(rule, self._words) for rule in rules]
@@ -217,7 +260,7 @@ class Affixes:
 
     def from_stems(self, strings: Sequence[str]) -> np.ndarray:
         """[strings, dim]: where each should lie. Little trust gives a short vector."""
-        numbers = _rule_numbers()
+        numbers: dict[Rule, int] = defaultdict(count().__next__)  # each new rule gets the next
         owners, stems, rules = self._readings.linked(strings, numbers)
         self._learn([rule for rule in numbers if rule not in self._moves])
         moves = [self._moves.get(rule) for rule in numbers]

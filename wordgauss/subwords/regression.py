@@ -78,11 +78,15 @@ def strength_of(words: Sequence[str], centred: np.ndarray) -> float:
 
 
 class System(NamedTuple):
-    """The matrix A Aᵀ + own + S. An n-gram that only one word has only adds to its diagonal."""
+    """The matrix A Aᵀ + own + S, scaled on both sides to a diagonal of ones.
+
+    That is Jacobi's preconditioner, applied once and not in every iteration. An n-gram that only
+    one word has only adds to the diagonal.
+    """
 
     shared: csr_array  # the columns of A that several words have
-    diagonal: np.ndarray  # [words, 1], of the whole matrix
-    rest: np.ndarray  # the part of that which `shared` does not give
+    scales: np.ndarray  # [words, 1]
+    rest: np.ndarray  # [words, 1]: the part of the diagonal which `shared` does not give
 
     def solve(
         self, targets: np.ndarray, multiply: Callable[..., np.ndarray] = matmul
@@ -95,20 +99,15 @@ class System(NamedTuple):
             product += self.rest * block
             return product
 
-        def over_diagonal(flat: np.ndarray) -> np.ndarray:
-            return flat.reshape(targets.shape) / self.diagonal
-
-        shape = targets.size, targets.size
-        matrix = LinearOperator(shape, times_matrix, dtype=np.float32)
-        jacobi = LinearOperator(shape, over_diagonal, dtype=np.float32)
-        solution, _ = cg(matrix, targets.ravel(), atol=1e-6, maxiter=ITERATIONS, M=jacobi)
-        return solution.reshape(targets.shape)
+        matrix = LinearOperator((targets.size, targets.size), times_matrix, dtype=np.float32)
+        solution, _ = cg(matrix, (self.scales * targets).ravel(), atol=1e-6, maxiter=ITERATIONS)
+        return self.scales * solution.reshape(targets.shape)
 
 
 def system_for(ngrams: Ngrams, counts: np.ndarray, strength: float) -> System:
     """`strength` scales A Aᵀ, and so how much spelling says."""
     shared, shared_squares, all_squares = ngrams.shared()
-    shared.data *= np.float32(np.sqrt(strength))
-    scale = np.float32(strength)
-    diagonal = scale * all_squares[:, None] + np.float32(OWN_VARIANCE) + noise_of(counts)
-    return System(shared, diagonal, diagonal - scale * shared_squares[:, None])
+    weight = np.float32(strength)
+    diagonal = weight * all_squares[:, None] + np.float32(OWN_VARIANCE) + noise_of(counts)
+    shared.data *= np.sqrt(weight / diagonal).repeat(np.diff(shared.indptr))
+    return System(shared, diagonal**-0.5, 1 - weight * shared_squares[:, None] / diagonal)
