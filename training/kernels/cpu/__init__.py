@@ -4,14 +4,14 @@
 """
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from wordgauss.energies import Array
 from wordgauss.formats.dataset import CONTEXTS
-from wordgauss.training.kernels import Objective, Records, chunks_of
+from wordgauss.training.kernels import Objective, Records
 from wordgauss.training.kernels.cpu.machine_code import loop_for
 from wordgauss.training.kernels.packing import packed_layout
 from wordgauss.training.kernels.table import aligned_zeros
@@ -20,6 +20,14 @@ from wordgauss.training.kernels.table import aligned_zeros
 CHUNK_RECORDS = 2**12
 # A lone thread waits for no other, so it takes larger chunks, which spare Python's overhead.
 LONE_CHUNK_RECORDS = 2**15
+
+# The records that own the memory; the addresses of some heads and negatives; and their number.
+_Chunk = tuple[Records, int, int, int]
+
+
+def _address(array: Array) -> int:
+    assert isinstance(array, np.ndarray) and array.flags.c_contiguous and array.itemsize == 4
+    return array.ctypes.data
 
 
 class NumbaKernel:
@@ -51,31 +59,39 @@ class NumbaKernel:
         ascents_shape = (1 + CONTEXTS + negatives, layout.components, layout.width)
         self._ascents = [aligned_zeros(ascents_shape) for _ in range(threads)]
 
-    def _run(self, table: np.ndarray, records: Records, rate: float, thread: int) -> float:
-        objective = self._objective
-        arrays = (table, records.heads, records.negatives, self._ascents[thread])
-        assert all(array.flags.c_contiguous and array.itemsize == 4 for array in arrays)
-        return self._loop(
-            *(array.ctypes.data for array in arrays),
-            len(records.heads),
-            self._run_mask,
-            objective.margin,
-            *objective.rates(rate),
-            objective.min_variance,
-            objective.max_variance,
-        )
+    def _chunks(self, batches: Iterable[Records]) -> Iterator[_Chunk]:
+        size = LONE_CHUNK_RECORDS if self._threads == 1 else CHUNK_RECORDS
+        for records in batches:
+            heads, negatives = map(_address, records)
+            head_bytes, negative_bytes = (4 * ids.shape[1] for ids in records)
+            count = len(records.heads)
+            for start in range(0, count, size):
+                yield (
+                    records,
+                    heads + start * head_bytes,
+                    negatives + start * negative_bytes,
+                    min(size, count - start),
+                )
 
     def __call__(self, table: Array, batches: Iterable[Records], rate: float) -> float:
-        rows = np.asarray(table)
-        chunks = chunks_of(batches, LONE_CHUNK_RECORDS if self._threads == 1 else CHUNK_RECORDS)
+        # Each call of the loop holds Python's lock for a moment, so all else is worked out before.
+        objective = self._objective
+        rows = _address(np.asarray(table))
+        limits = objective.min_variance, objective.max_variance
+        constants = self._run_mask, objective.margin, *objective.rates(rate), *limits
+        chunks = self._chunks(batches)
         turn = threading.Lock()
 
-        def next_chunk() -> Records | None:
-            with turn:
-                return next(chunks, None)
-
         def work(thread: int) -> float:
-            return sum(self._run(rows, chunk, rate, thread) for chunk in iter(next_chunk, None))
+            ascents = _address(self._ascents[thread])
+            loss = 0.0
+            while True:
+                with turn:
+                    chunk = next(chunks, None)
+                if chunk is None:
+                    return loss
+                _, heads, negatives, count = chunk
+                loss += self._loop(rows, heads, negatives, ascents, count, *constants)
 
         if self._threads == 1:
             return work(0)
