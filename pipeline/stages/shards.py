@@ -24,7 +24,10 @@ _OPTIONS_BY_PART: dict[str, dict[str, Any]] = {
         "use_dictionary": ["weight"],
         "column_encoding": {"context": "DELTA_BINARY_PACKED"},  # zstd alone packs runs of words
     },
-    "samples": {"compression": "none"},  # they are read in every epoch, and barely compress
+    "samples": {
+        "compression": "none",  # they are read in every epoch, and barely compress
+        "data_page_size": 2**16,  # so that a page stays in the cache until it is checksummed
+    },
 }
 
 

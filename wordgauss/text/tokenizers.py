@@ -24,7 +24,8 @@ from wordgauss.text.segmenters import SEGMENTERS, segmenter
 # A run of separators, with any combining marks or joiners that have no letter to sit on.
 # The %s takes further characters that do not separate.
 _BETWEEN_WORDS = r"(^|[^\pL\pM\pN\x{200C}\x{200D}%s])[^\pL\pN]*"
-_ZERO_WIDTH_SPACE = "[\u200b\ufeff]"  # they separate, though Unicode calls neither a space
+# Unicode's white space beyond ASCII's, and two of no width, which separate too.
+_RARE_SPACE = r"[\x1c-\x1f\x85\pZ\x{200B}\x{FEFF}]"
 
 # A *term* is a word that may keep its symbols, such as c++, at&t or #tag.
 _LETTER = "A-Za-zÀ-ÖØ-öø-ʯΆΈ-ҁҊ-\u052f\u1e00-\u1fbc"  # Latin, Greek and Cyrillic
@@ -251,12 +252,14 @@ def _split_at_spaces(texts: pa.Array) -> Tokens:
 
 
 def _pieces(lines: pa.Array) -> Tokens:
-    """Cuts lines at white space, and then their distinct pieces at any zero-width space."""
-    pieces = Tokens.of_lists(pc.utf8_split_whitespace(lines))
-    if not pc.any(pc.match_substring_regex(pieces.words, _ZERO_WIDTH_SPACE)).as_py():
+    """Cuts lines at ASCII's white space, which is fast, and their distinct pieces at any other."""
+    pieces = Tokens.of_lists(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines)))
+    has_space = pc.match_substring_regex(pieces.words, _RARE_SPACE)
+    if not pc.any(has_space).as_py():
         return pieces
-    spaced = pc.replace_substring_regex(pieces.words, _ZERO_WIDTH_SPACE, " ")
-    return pieces.expanded(Tokens.of_lists(pc.utf8_split_whitespace(spaced)))
+    respaced = pc.replace_substring_regex(pieces.words.filter(has_space), _RARE_SPACE, " ")
+    spaced = pc.replace_with_mask(pieces.words, has_space, respaced)
+    return pieces.expanded(Tokens.of_lists(pc.ascii_split_whitespace(spaced)))
 
 
 def tokenize(
