@@ -3,7 +3,7 @@
 import numpy as np
 
 # Sizes that set temporary memory against the number of NumPy calls, and no result. Not tuned.
-_BLOCK_PAIRS = 2**14
+_PAIRED_FLOATS = 2**16
 _TOP_BLOCK = 1024
 
 
@@ -20,14 +20,21 @@ def softmax(logits: np.ndarray, axis: int) -> np.ndarray:
 
 def run_starts(*columns: np.ndarray) -> np.ndarray:
     """Where any of the sorted `columns` takes a new value."""
-    is_new = np.any([column[1:] != column[:-1] for column in columns], axis=0)
-    return np.flatnonzero(np.append(len(columns[0]) > 0, is_new))
+    is_new = np.zeros(len(columns[0]), bool)
+    is_new[:1] = True
+    for column in columns:
+        is_new[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(is_new)
 
 
 def paired_cosines(directions: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Between the unit `directions` at each pair of rows, a block at a time."""
-    blocks = np.array_split(np.arange(len(first)), 1 + len(first) // _BLOCK_PAIRS)
-    return np.concatenate([np.vecdot(directions[first[b]], directions[second[b]]) for b in blocks])
+    cosines = np.empty(len(first), directions.dtype)
+    step = 1 + _PAIRED_FLOATS // directions.shape[1]
+    for start in range(0, len(first), step):
+        some = slice(start, start + step)
+        cosines[some] = np.vecdot(directions[first[some]], directions[second[some]])
+    return cosines
 
 
 def top(scores: np.ndarray, count: int) -> np.ndarray:

@@ -114,10 +114,11 @@ def _gains_and_sums(
         distinct_contexts = np.diff(bounds)
 
         word_scales = np.repeat(summing.word_scales[rows], distinct_contexts)
-        pmi = np.log(weights * summing.context_scales[contexts] * word_scales)
+        pmi = np.log(weights * summing.context_scales.take(contexts) * word_scales)
         gains = np.add.reduceat(weights * pmi, starts) - SAMPLE_BIAS * distinct_contexts
         association = pmi.clip(0) * np.sqrt(weights)
-        matrix = csr_array((association, contexts, bounds), (len(rows), job.words))
+        matrix = csr_array((association, contexts.copy(), bounds), (len(rows), job.words))
+        matrix.eliminate_zeros()
         yield rows, gains, product(matrix, summing.directions)
 
 

@@ -84,7 +84,7 @@ def _sum_readings(reach: int, job: Job, part: Part) -> Arrays:
     no_readings = table[:0].astype(np.float16)
     sums = [Sums(no_counts, no_counts, no_counts, no_counts, no_squares, no_readings)]
     for lines in distinct_lines(job, part):
-        is_drawn = random.random(len(lines.ids), np.float32) < chances[lines.ids]
+        is_drawn = random.random(len(lines.ids), np.float32) < chances.take(lines.ids)
         sums += _read(lines, np.flatnonzero(is_drawn), table, reach)
     return zip(Sums._fields, concatenated(sums), strict=True)
 

@@ -76,7 +76,7 @@ def drawn(job: Job, parts: Sequence[Part], chances: np.ndarray) -> Iterator[Occu
             windows = Windows(ids, offsets[1:], reach_of(CUES_VERSION))
             for start in range(0, len(positions), BLOCK_OCCURRENCES):
                 block = positions[start : start + BLOCK_OCCURRENCES]
-                lines = offsets.searchsorted(block, "right") - 1
+                lines = windows.lines(block)
                 passages = lines + (block - offsets[lines]) // PASSAGE_TOKENS
                 yield Occurrences(ids[block], *windows.with_repeats(block), passages)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from wordgauss.formats.dataset import NO_WORD
 from wordgauss.numerics import run_starts
 from wordgauss.senses.cues import Windows
 from wordgauss.training.finishing.repeats import Lines
@@ -34,19 +35,19 @@ def readings_at(
         table: What each word adds to a reading. The last row serves NO_WORD.
         nearness: [reach]: what a word counts for at each distance, from 1 up.
     """
-    line_numbers = lines.offsets.searchsorted(positions, "right") - 1
-    line_starts = lines.offsets[line_numbers]
-    passage_starts = positions - (positions - line_starts) % PASSAGE_TOKENS
-    order = np.argsort(lines.ids[positions].astype(np.int64) << 32 | positions)
     windows = Windows(lines.ids, lines.offsets[1:], len(nearness))
     weights = np.append(nearness[::-1], nearness).astype(np.float32)  # [2 reach]
+    by_word = np.sort(lines.ids[positions].astype(np.int64) << 32 | positions)
 
-    for start in range(0, len(order), _BLOCK_OCCURRENCES):
-        block = order[start : start + _BLOCK_OCCURRENCES]
-        words = lines.ids[positions[block]]
-        around = windows.around(positions[block]) % len(table)  # [n, 2 reach]
-        bounds = np.append(run_starts(words, passage_starts[block]), len(block))
-        entries = np.tile(weights, len(block)), around.ravel(), (bounds * len(weights)).astype("i4")
+    for start in range(0, len(by_word), _BLOCK_OCCURRENCES):
+        keys = by_word[start : start + _BLOCK_OCCURRENCES]
+        words = (keys >> 32).astype(np.int32)
+        block = keys & (2**32 - 1)
+        passage_starts = block - (block - lines.offsets[windows.lines(block)]) % PASSAGE_TOKENS
+        around = windows.around(block).ravel()
+        around[around == NO_WORD] = len(table) - 1
+        bounds = np.append(run_starts(words, passage_starts), len(block))
+        entries = np.tile(weights, len(block)), around, (bounds * len(weights)).astype(np.int32)
         vectors = product(csr_array(entries, (len(bounds) - 1, len(table))), table)
         yield Readings(words[bounds[:-1]], np.diff(bounds), vectors)
 

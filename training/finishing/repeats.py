@@ -13,6 +13,7 @@ import numpy as np
 from wordgauss.formats.dataset import Dataset, Shard, flat_ids, read_shard
 from wordgauss.training.finishing.job import Arrays, Job
 from wordgauss.training.finishing.steps import MOST_TASKS, Steps, grouped
+from wordgauss.training.finishing.trained import trained_table
 
 _BUCKET_LINES = 2**22  # whose hashes one task sorts: its memory against the number of pieces
 
@@ -33,9 +34,8 @@ def parts_of(dataset: Dataset) -> list[Part]:
     return [Part(*numbered) for numbered in enumerate(grouped(dataset.shards("tokens")))]
 
 
-def _lines_in(job: Job, part: Part) -> Iterator[Lines]:
-    for shard in part.shards:
-        yield Lines(*flat_ids(read_shard(job.dataset, shard)["ids"]))
+def _lines_in(job: Job, shard: Shard) -> Lines:
+    return Lines(*flat_ids(read_shard(job.dataset, shard)["ids"]))
 
 
 def _word_keys(job: Job) -> np.ndarray:
@@ -52,7 +52,7 @@ def _line_hashes(lines: Lines, keys: np.ndarray) -> np.ndarray:
 
 def _hash(buckets: int, job: Job, part: Part) -> Arrays:
     keys = job.held(_word_keys)
-    hashes = np.concatenate([_line_hashes(lines, keys) for lines in _lines_in(job, part)])
+    hashes = np.concatenate([_line_hashes(_lines_in(job, shard), keys) for shard in part.shards])
     bucket_of_line = hashes % buckets
     for bucket in range(buckets):
         [numbers] = np.nonzero(bucket_of_line == bucket)
@@ -72,32 +72,41 @@ def _mark(job: Job, bucket: int) -> Arrays:
         start += len(numbers)
 
 
-def distinct_lines(job: Job, part: Part) -> Iterator[Lines]:
-    """A part's lines, a shard at a time, less those that repeat an earlier line."""
+def _lines_where(job: Job, part: Part, are_repeats: bool) -> Iterator[Lines]:
+    """A part's lines of one sort, a shard at a time. A shard that has none is not read."""
     [repeats] = job.joined("repeats", str(part.number), is_piece=True)
     first_line = 0
-    for lines in _lines_in(job, part):
-        lengths = np.diff(lines.offsets)
-        is_new = ~np.isin(first_line + np.arange(len(lengths)), repeats, kind="table")
-        first_line += len(lengths)
-        if is_new.all():
-            yield lines
-        elif is_new.any():
-            yield Lines(lines.ids[is_new.repeat(lengths)], np.append(0, lengths[is_new].cumsum()))
+    for shard in part.shards:
+        is_wanted = (
+            np.isin(first_line + np.arange(shard.rows), repeats, kind="table") == are_repeats
+        )
+        first_line += shard.rows
+        if is_wanted.all():
+            yield _lines_in(job, shard)
+        elif is_wanted.any():
+            lines = _lines_in(job, shard)
+            lengths = np.diff(lines.offsets)
+            offsets = np.append(0, lengths[is_wanted].cumsum())
+            yield Lines(lines.ids[is_wanted.repeat(lengths)], offsets)
 
 
-def _count(job: Job, part: Part) -> Arrays:
+def distinct_lines(job: Job, part: Part) -> Iterator[Lines]:
+    """A part's lines, a shard at a time, less those that repeat an earlier line."""
+    return _lines_where(job, part, are_repeats=False)
+
+
+def _count_repeated(job: Job, part: Part) -> Arrays:
     counts = np.zeros(job.words + 1, np.int64)  # the first is of NO_WORD
-    for lines in distinct_lines(job, part):
+    for lines in _lines_where(job, part, are_repeats=True):
         counts += np.bincount(lines.ids + 1, minlength=job.words + 1)
     rows = np.flatnonzero(counts[1:])
     return [("rows", rows.astype(np.int32)), ("counts", counts[1:][rows])]
 
 
 def _total(job: Job) -> Arrays:
-    total = np.zeros(job.words, np.int64)
-    for rows, counts in job.each("counts", "rows", "counts"):
-        total[rows] += counts
+    total = trained_table(job)["count"].to_numpy().copy()
+    for rows, counts in job.each("repeated", "rows", "counts"):
+        total[rows] -= counts
     return [("counts", total)]
 
 
@@ -110,5 +119,5 @@ def run(steps: Steps) -> None:
     buckets = min(1 + steps.dataset.counts["lines"] // _BUCKET_LINES, MOST_TASKS)
     steps.shared("hashes", partial(_hash, buckets), parts_of(steps.dataset))
     steps.shared("repeats", _mark, range(buckets))
-    steps.shared("counts", _count, parts_of(steps.dataset))
+    steps.shared("repeated", _count_repeated, parts_of(steps.dataset))
     steps.alone("distinct", _total)

@@ -1,5 +1,6 @@
 """All of each word's distribution but its direction: its length, covariances and components."""
 
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,7 +17,9 @@ class Shapes(NamedTuple):
 
 
 class ShapeSource(Protocol):
-    lengths: np.ndarray  # [words]: of the means
+    @property
+    def lengths(self) -> np.ndarray:
+        """[words]: of the means."""
 
     def at(self, rows: np.ndarray) -> Shapes: ...
 
@@ -33,8 +36,16 @@ class TrainedShapes:
     def __init__(self, job: Job) -> None:
         self._table = trained_table(job)
         [self._frame] = job.read("axes", "frame")
-        self.lengths = mean_lengths(self._table, job.settings.components * job.settings.dim)
+        self._width = job.settings.components * job.settings.dim
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return mean_lengths(self._table, self._width)
 
     def at(self, rows: np.ndarray) -> Shapes:
         density = rows_of(self._table, rows)
-        return Shapes(polar(density).offsets @ self._frame, density.covariances, density.weights)
+        if density.means.shape[1] == 1:
+            offsets = np.zeros_like(density.means)
+        else:
+            offsets = np.tensordot(polar(density).offsets, self._frame, 1)
+        return Shapes(offsets, density.covariances, density.weights)

@@ -50,11 +50,13 @@ class _Assembly:
         self._shapes: ShapeSource = (
             UpdatedShapes(job, words) if words.earlier else TrainedShapes(job)
         )
-        self._lengths = self._shapes.lengths
         self._breadths: np.ndarray | None = None
         self._senses: SenseLayout | None = None
         if job.settings.breadth == "information":
             self._add_generality()
+            self._lengths = np.full(len(words), mean_length(job.settings.dim), np.float32)
+        else:
+            self._lengths = self._shapes.lengths
         if job.settings.finds_senses:
             self._add_senses()
         self.columns[findings.MEAN_ERROR] = pa.array(errors[order])
@@ -62,7 +64,6 @@ class _Assembly:
 
     def _add_generality(self) -> None:
         self._breadths, hyponyms, verb_shares = generality_found(self._job, self._words)
-        self._lengths = np.full_like(self._lengths, mean_length(self._job.settings.dim))
         examples = findings.examples_column(hyponyms[self._order], self._words.spellings)
         self.columns[findings.EXAMPLES] = examples
         self.columns[findings.VERB_SHARE] = pa.array(verb_shares[self._order], pa.float32())

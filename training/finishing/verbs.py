@@ -31,12 +31,13 @@ def leading_words(words: pa.ChunkedArray) -> np.ndarray:
 def tallies(ids: np.ndarray, offsets: np.ndarray, leading: np.ndarray, size: int) -> np.ndarray:
     """[2, words]: each word's uses as a verb, and as a noun, in some lines."""
     size = min(size, MOST_WORDS)
-    leaders = ids[:-1].clip(max=leading.shape[1] - 1)
-    followers = ids[1:]
-    says_something = leading.sum(0) > 0
-    is_counted = says_something[leaders] & (followers != NO_WORD) & (followers < size)
-    is_counted[offsets[1:-1] - 1] = False  # a line's last word leads nothing
-    leaders = leaders[is_counted]
+    says_something = np.append(False, leading.sum(0) > 0)  # the first serves NO_WORD
+    leads = says_something.take(ids + 1, mode="clip")
+    leads[offsets[1:] - 1] = False  # a line's last word leads nothing
+    places = np.flatnonzero(leads)
+    followers = ids[places + 1]
+    is_counted = (followers != NO_WORD) & (followers < size)
+    leaders = ids[places[is_counted]]
     followers = followers[is_counted]
     return np.array([np.bincount(followers, weights[leaders], size) for weights in leading])
 

@@ -5,6 +5,7 @@ directions, in which near words also count more.
 """
 
 from collections.abc import Callable
+from functools import cache
 from operator import matmul
 from typing import NamedTuple, Self
 
@@ -55,30 +56,45 @@ def _places(reach: int) -> np.ndarray:
     return np.r_[-reach:0, 1 : reach + 1].astype(np.int8)
 
 
+@cache
+def _outside(reach: int) -> np.ndarray:
+    """[before, after, 2 reach]: NO_WORD where a line with so many words on each side has none."""
+    room = np.arange(reach + 1)
+    is_inside = (_places(reach) >= -room[:, None, None]) & (_places(reach) <= room[:, None])
+    return np.where(is_inside, 0, NO_WORD).astype(np.int32)
+
+
 class Windows:
     """The words around each token of some lines, which end at `ends`."""
 
     def __init__(self, ids: np.ndarray, ends: np.ndarray, reach: int) -> None:
-        self._bounds = np.append(0, ends)
+        self._ids = ids
+        self._bounds = np.append(0, ends).astype(int)
         self._reach = reach
-        self._spans = sliding_window_view(np.pad(ids, (reach, reach + 1)), 2 * reach + 1)
+        self._lines = np.arange(len(ends), dtype=np.int32).repeat(np.diff(self._bounds))
+        # As one value, the words on a side are copied much faster than one by one.
+        sides = sliding_window_view(np.pad(ids, reach), reach)
+        self._sides = sides.view(f"V{reach * ids.itemsize}")[:, 0]
+
+    def lines(self, positions: np.ndarray) -> np.ndarray:
+        """The number of each token's line."""
+        return self._lines.take(positions)
 
     def with_repeats(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The result of `around`, and how often the word itself stood in each window."""
         reach = self._reach
-        spans = self._spans[positions]  # [n, 2 reach + 1]
-        around = np.hstack([spans[:, :reach], spans[:, reach + 1 :]])
+        starts = np.column_stack([positions, positions + reach + 1])
+        around = self._sides[starts].view(self._ids.dtype)  # [n, 2 reach]
 
-        # Each line's ends, counted from the occurrence. Bytes make the comparisons fast.
-        next_line = self._bounds.searchsorted(positions, "right")
-        first = (self._bounds[next_line - 1] - positions).clip(-reach).astype(np.int8)
-        end = (self._bounds[next_line] - positions).clip(max=reach + 1).astype(np.int8)
-        places = _places(reach)
-        is_inside = (places >= first[:, None]) & (places < end[:, None])
+        lines = self.lines(positions)
+        before = np.minimum(positions - self._bounds.take(lines), reach)
+        after = np.minimum(self._bounds.take(lines + 1) - 1 - positions, reach)
+        masks = _outside(reach).reshape(-1, 2 * reach)
+        around |= masks.take(before * (reach + 1) + after, axis=0)  # NO_WORD has every bit set
 
-        is_repeat = is_inside & (around == spans[:, reach, None])
-        np.putmask(around, is_repeat | ~is_inside, NO_WORD)
-        return around, is_repeat.sum(1, dtype=np.int8)
+        repeats = np.flatnonzero(around.ravel() == self._ids.take(positions).repeat(2 * reach))
+        around.put(repeats, NO_WORD)
+        return around, np.bincount(repeats // (2 * reach), minlength=len(around)).astype(np.int8)
 
     def around(self, positions: np.ndarray) -> np.ndarray:
         """[n, 2 reach]: the words on each side. The word itself and other lines give NO_WORD."""
