@@ -165,14 +165,14 @@ def test_words_that_underscores_would_merge_are_refused(tmp_path):
 
 
 def test_a_models_path_is_taken_for_the_model_or_told_how_to_load(tmp_path):
+    a, b, c = load(MIXTURE).index_to_key[:3]
     for name, model in (("loaded", load(MIXTURE)), ("path", MIXTURE)):
-        plot(model, ["bank"], tmp_path / f"plot-{name}.html")
+        plot(model, [a, b], tmp_path / f"plot-{name}.html")
         explore(model, tmp_path / f"page-{name}.html", max_words=20)
     for kind in ("plot", "page"):
         pages = {file.read_bytes() for file in tmp_path.glob(f"{kind}-*")}
         assert len(pages) == 1
 
-    a, b, c = load(MIXTURE).index_to_key[:3]
     (tmp_path / "pairs.tsv").write_text(f"{a}\t{b}\t1.5\n{a}\t{c}\t2.5\n{b}\t{c}\t9.5\n")
     assert evaluate(MIXTURE, tmp_path / "pairs.tsv")["covered"] == 3
     with pytest.raises(WordgaussError, match="wordgauss.load"):
