@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_OUTLIER = 3  # standard deviations, past which a word is left out of the null's second fit
+OUTLIER = 3  # standard deviations, past which a value is left out of the null's next fit
 _WORDS_PER_TERM = 50  # with fewer, a term of the fit would follow the words that changed
 _MEAN_TO_DEVIATION = np.sqrt(np.pi / 2)  # from a normal's mean absolute deviation
 
@@ -30,7 +30,7 @@ def _fitted_null(values: np.ndarray, terms: np.ndarray) -> Null:
         spreads = terms @ np.linalg.lstsq(terms[is_usual], gaps[is_usual])[0]
         least = gaps[is_usual].mean() / 2 + 1e-9  # a straight line may run down to 0
         deviations = _MEAN_TO_DEVIATION * spreads.clip(least)
-        is_usual = gaps <= _OUTLIER * deviations
+        is_usual = gaps <= OUTLIER * deviations
     return Null(means, deviations)
 
 

@@ -18,6 +18,10 @@ WHITENING = 0.5  # the power of its excess that divides an axis's variance; 1 wo
 COMMON_PART = 0.27  # a length that all words share: more helps unknown strings, and crowds cosines
 COMMON_FROM_DIM = 32  # below so many dimensions, none can be spared for it
 
+# The corrections for rare words were tuned on 17 million words of Wikipedia, where a word has a
+# little more than this count on average. In a thinner text they would take its main words for rare.
+RICH_MEAN_COUNT = 200
+
 
 class Whitening(NamedTuple):
     matrix: np.ndarray  # [dim, dim]
@@ -38,6 +42,11 @@ def centre_of(vectors: np.ndarray) -> np.ndarray:
 
 def are_enough(words: int, dim: int) -> bool:
     return words >= max(FEWEST_WORDS, WORDS_PER_DIMENSION * dim)
+
+
+def richness(counts: np.ndarray) -> float:
+    """From 0 to 1: how much of the corrections for rare words a text with these counts gets."""
+    return min(float(counts.mean()) / RICH_MEAN_COUNT, 1)
 
 
 def corrects_axes(job: Job) -> bool:

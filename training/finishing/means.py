@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordgauss.embeddings.errors import ERROR_FLOOR, disagreements_from
-from wordgauss.training.finishing.directions import corrects_axes, normalise
+from wordgauss.training.finishing.directions import corrects_axes, normalise, richness
 from wordgauss.training.finishing.errors import certainty_found
 from wordgauss.training.finishing.job import Arrays, Job, blocks
 from wordgauss.training.finishing.steps import Steps
@@ -34,7 +34,7 @@ def _of_one_text(job: Job) -> _Placing:
     centre, radii = job.read("axes", "centre", "radii")
     evidence, noise_shares = certainty_found(job)
     if corrects_axes(job) and centre.any():
-        radii = np.sqrt(evidence / (evidence + HALF_EVIDENCE))
+        radii = np.sqrt(evidence / (evidence + HALF_EVIDENCE * richness(evidence)))
     commons = np.ones(job.words, np.float32)
     return _Placing(centre, commons, radii, evidence, disagreements_from(noise_shares))
 

@@ -16,6 +16,7 @@ from wordgauss.subwords.regression import (
     system_for,
 )
 from wordgauss.training.finishing.contexts import centred_directions
+from wordgauss.training.finishing.directions import richness
 from wordgauss.training.finishing.job import Arrays, Job
 from wordgauss.training.finishing.steps import AT_ONCE, Steps
 from wordgauss.training.finishing.trained import Words
@@ -97,7 +98,8 @@ def apply_fit(job: Job, centred: np.ndarray) -> np.ndarray:
         return coefficients
     [order] = job.read("ngrams", "order")
     [counts] = job.read("directions", "counts")
-    room = room_to_move(counts)
+    # The root was tuned on 1.5 million words of Wikipedia: rhymes against rare words' likeness.
+    room = room_to_move(counts) * richness(counts) ** 0.5
     tasks = dimension_blocks(job.words, job.settings.dim).columns
     for columns, [solution] in zip(tasks, job.each("fit", "solution"), strict=True):
         coefficients[order, columns] = solution

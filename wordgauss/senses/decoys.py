@@ -7,14 +7,13 @@ gap statistic (Tibshirani et al. 2001), whose null comes from the text itself.
 
 import numpy as np
 
-from wordgauss.chance import discoveries, empirical_null
+from wordgauss.chance import OUTLIER, discoveries, empirical_null
 
 FALSE_SHARE = 0.01  # of the words that pass, the most that are expected to do so by chance
 # More decoys know the null better, in more time. Not tuned.
 _WANTED_DECOYS = 400
 _MOST_WORDS_A_DECOY = 32
 _DECOYS_PER_TERM = 50  # with fewer, a term of the null's fit would follow single decoys
-_OUTLIER = 3  # standard deviations, past which a decoy is left out of the null
 _LEAST_DEVIATION = 0.02  # of the null, which is 0 where all points are alike
 
 # The clustering of one word or decoy.
@@ -62,7 +61,7 @@ def beat_chance(words: np.ndarray, decoys: np.ndarray) -> np.ndarray:
     count = max(len(decoys) // _DECOYS_PER_TERM, 1)
     # A decoy that drew many residuals from one ambiguous word has that word's senses after all.
     null = empirical_null(decoys["clarity"], _terms(decoys, count))
-    decoys = decoys[decoys["clarity"] <= null.means + _OUTLIER * null.deviations]
+    decoys = decoys[decoys["clarity"] <= null.means + OUTLIER * null.deviations]
 
     decoy_terms = _terms(decoys, count)
     word_terms = _terms(words, count)

@@ -14,6 +14,7 @@ from wordgauss.formats import findings
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.numerics import softmax, unit
 from wordgauss.senses.choosing import CONFIDENCE, SHARPNESS
+from wordgauss.senses.parting import LEAST_WEIGHT
 from wordgauss.training.finishing.directions import centre_of
 from wordgauss.training.finishing.errors import certainty_found
 from wordgauss.training.finishing.job import Job, concatenated
@@ -24,7 +25,6 @@ from wordgauss.training.finishing.trained import Words
 from wordgauss.training.finishing.updating.merging import Space, new_shares, space_found
 
 # These trade missed senses against false ones. Not tuned.
-LEAST_WEIGHT = 0.05  # of a further sense, among all the word's uses
 SAME_COSINE = 0.5  # a use that is this near to a sense, once both are centred, is that sense
 # A use must fall short of the cosine that the errors expect by so much in Fisher's z. That is four
 # standard deviations at 50 dimensions.
