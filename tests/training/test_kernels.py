@@ -289,7 +289,9 @@ def test_the_sparse_product_is_scipys(width):
     for own in (matrix, matrix.T):
         dense = random.normal(size=(own.shape[1], 2 * width)).astype("f4")[:, ::2]
         np.testing.assert_allclose(sparse.product(own, dense), own.toarray() @ dense, atol=1e-5)
-    assert sparse._compiled.cache_info().currsize >= 2
+        whole = (1000 * dense).astype("i2")
+        np.testing.assert_allclose(sparse.product(own, whole), own.toarray() @ whole, atol=1e-2)
+    assert sparse._compiled.cache_info().currsize >= 3
 
 
 # The kernels that run on a GPU

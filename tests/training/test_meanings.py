@@ -95,6 +95,14 @@ def test_gains_and_context_sums_match_the_dense_table(dataset, tmp_path, monkeyp
     [again] = steps.job.joined("contexts", "sums")
     np.testing.assert_allclose(again, association @ smoothed, atol=1e-3)
 
+    # A large table is rounded to 16 bits, so each term may be off by half of their step.
+    monkeypatch.setattr(contexts, "ROUNDED_FROM", 0)
+    steps = finishing_steps(Dataset.open(dataset), tmp_path / "rounded", dim=3)
+    steps.job.write("directions", 0, [("centred", unit(directions))])
+    contexts.run(steps)
+    errors = abs(steps.job.joined("sums", "sums")[0] - association @ unit(directions))
+    assert errors.max() > 1e-4 and (errors < association.sum(1, keepdims=True) / 2**16).all()
+
 
 def listed_pairs(*text):
     """The weight of each (hypernym, hyponym) that the patterns find in some lines."""

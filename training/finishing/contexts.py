@@ -22,7 +22,7 @@ from wordgauss.training.finishing.directions import corrects_axes, normalise
 from wordgauss.training.finishing.job import Arrays, Job, blocks, concatenated
 from wordgauss.training.finishing.steps import Steps, grouped
 from wordgauss.training.finishing.trained import trained_table
-from wordgauss.training.kernels.cpu.sparse import product
+from wordgauss.training.kernels.cpu.sparse import WIDEST, product
 
 # The Miller-Madow correction, whose own factor is 1/2: a gain comes out too high by this times
 # distinct contexts / all contexts. More makes rare words broader. Tuned on half of Baroni's pairs.
@@ -35,7 +35,9 @@ CONTEXT_WEIGHT = 1.3
 SMOOTHING_WEIGHT = 1.3
 SMOOTHED_TOKENS = 6_000_000
 _RIDGE = 1e-3  # only keeps the regression solvable
-_CHUNK_PAIRS = 2**19  # temporary memory against the number of calls
+_CHUNK_PAIRS = 2**17  # temporary arrays that stay in the cache, against the number of calls
+# A table of so many numbers outgrows a core's cache, and is summed twice as fast in 16 bits.
+ROUNDED_FROM = 2**20
 
 
 def _totals(job: Job, shards: Sequence[Shard]) -> Arrays:
@@ -79,6 +81,7 @@ class _Summing(NamedTuple):
     word_scales: np.ndarray
     context_scales: np.ndarray
     directions: np.ndarray  # that are summed
+    worth: float = 1  # of a 1 in them
 
 
 def _summing(job: Job, step: str) -> _Summing:
@@ -93,7 +96,13 @@ def _summing(job: Job, step: str) -> _Summing:
         context_scales = (rarities / np.sqrt(max(totals.sum(), 1e-9))).astype(np.float32)
     if not corrects_axes(job):  # then only the gains are wanted
         return _Summing(word_scales, context_scales, np.empty((job.words, 0), np.float32))
-    return _Summing(word_scales, context_scales, *job.read(step, "centred"))
+    [directions] = job.read(step, "centred")
+    if directions.size < ROUNDED_FROM or job.settings.dim > WIDEST:
+        return _Summing(word_scales, context_scales, directions)
+    most = np.iinfo(np.int16).max
+    directions *= most  # each has length 1
+    rounded = np.rint(directions, out=directions).astype(np.int16)
+    return _Summing(word_scales, context_scales, rounded, 1 / most)
 
 
 def _gains_and_sums(
@@ -119,13 +128,14 @@ def _gains_and_sums(
         association = pmi.clip(0) * np.sqrt(weights)
         matrix = csr_array((association, contexts.copy(), bounds), (len(rows), job.words))
         matrix.eliminate_zeros()
-        yield rows, gains, product(matrix, summing.directions)
+        yield rows, gains, product(matrix, summing.directions) * summing.worth
 
 
 def _sum_contexts(step: str, job: Job, shards: Sequence[Shard]) -> Arrays:
     """`step` made the directions that are summed."""
     summing = job.held(_summing, step)
-    parts = [(np.arange(0), np.empty(0), summing.directions[:0])]  # a shard may be empty
+    no_sums = summing.directions[:0].astype(np.float32)
+    parts = [(np.arange(0), np.empty(0), no_sums)]  # a shard may be empty
     for shard in shards:
         parts += _gains_and_sums(job, shard, summing)
     rows, gains, sums = concatenated(parts)

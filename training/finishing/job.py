@@ -10,7 +10,7 @@ import threading
 import zipfile
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -54,6 +54,13 @@ def concatenated(parts: Iterable[Iterable[np.ndarray]]) -> list[np.ndarray]:
     return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
 
+def _save(file: IO[bytes], values: Any) -> None:
+    """As `np.save`, which would first copy the array while it held Python's lock."""
+    array = np.asarray(values, order="C")
+    np.lib.format.write_array_header_2_0(file, np.lib.format.header_data_from_array_1_0(array))
+    file.write(array.reshape(-1).view(np.uint8).data)
+
+
 @dataclass(frozen=True)
 class Job:
     """One run of finishing. It is small, since every task is sent a copy."""
@@ -82,7 +89,7 @@ class Job:
         ):
             for name, array in arrays:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, array, allow_pickle=False)
+                    _save(member, array)
                 del array  # before the generator makes the next
 
     def read(self, step: str, *names: str, number: int = 0, is_piece: bool = False) -> list[Any]:

@@ -41,7 +41,7 @@ line:
   %end.at = getelementptr i32, ptr %bounds, i64 %n1
   %first = load i32, ptr %first.at
   %end = load i32, ptr %end.at
-  %own.at$at = getelementptr $row, ptr %owns, i64 %n, i32 $at
+  %own.at$at = getelementptr [$width x float], ptr %owns, i64 %n, i32 $at
   %begun$at = $begin
   br label %test
 test:
@@ -59,8 +59,9 @@ entry:
   $prefetches
   %index.at = getelementptr i32, ptr %indices, i32 %i
   %index = load i32, ptr %index.at
-  %other.at$at = getelementptr $row, ptr %others, i32 %index, i32 $at
-  %other$at = load $vector, ptr %other.at$at, align 4
+  %other.at$at = getelementptr [$width x $stored], ptr %others, i32 %index, i32 $at
+  %stored$at = load <$length x $stored>, ptr %other.at$at, align 2
+  %other$at = $convert <$length x $stored> %stored$at to $vector
   %value.at = getelementptr float, ptr %data, i32 %i
   %value = load float, ptr %value.at
   %one$at = insertelement $vector poison, float %value, i32 0
@@ -88,6 +89,11 @@ _SCATTER = {
     "store $vector %sum$at, ptr %other.at$at, align 4",
     "finish": "",
 }
+# How a gathered row is read, by the bytes of its numbers. Fewer are faster to fetch.
+_READING = {
+    4: {"stored": "float", "convert": "bitcast"},
+    2: {"stored": "i16", "convert": "sitofp"},
+}
 
 
 def _pieces(width: int) -> Iterator[dict[str, Any]]:
@@ -99,26 +105,26 @@ def _pieces(width: int) -> Iterator[dict[str, Any]]:
         at += length
 
 
-def _assembly(width: int, scatters: bool) -> str:
-    # A row need not start on a cache line, so its last float is fetched too.
-    fetched_columns = {*range(0, width, CACHE_LINE), width - 1}
+def _assembly(width: int, scatters: bool, itemsize: int) -> str:
+    # A row need not start on a cache line, so its last number is fetched too.
+    fetched_columns = {*range(0, width, CACHE_LINE * 4 // itemsize), width - 1}
     prefetches = "\n".join(
-        f"%p{k} = getelementptr $row, ptr %others, i32 %next, i32 {k}\n"
+        f"%p{k} = getelementptr [$width x $stored], ptr %others, i32 %next, i32 {k}\n"
         f"call void @llvm.prefetch.p0(ptr %p{k}, i32 0, i32 3, i32 1)"
         for k in fetched_columns
     )
     any_width = _LOOP.safe_substitute(_SCATTER if scatters else _GATHER, prefetches=prefetches)
     return "\n".join(
-        Template(instruction).substitute(piece, row=f"[{width} x float]", ahead=AHEAD)
+        Template(instruction).substitute(piece | _READING[itemsize], width=width, ahead=AHEAD)
         for instruction in any_width.splitlines()
         for piece in (_pieces(width) if "$at" in instruction else [{}])
     )
 
 
 @cache
-def _compiled(width: int, scatters: bool) -> Any:
-    """The loop as a C function, for dense rows of `width` floats."""
-    module = llvm.parse_assembly(_assembly(width, scatters))
+def _compiled(width: int, scatters: bool, itemsize: int) -> Any:
+    """The loop as a C function, for dense rows of `width` numbers."""
+    module = llvm.parse_assembly(_assembly(width, scatters, itemsize))
     engine = llvm.create_mcjit_compiler(module, target_machine())
     engine.finalize_object()
     loop: Any = _SIGNATURE(engine.get_function_address("product"))
@@ -127,18 +133,22 @@ def _compiled(width: int, scatters: bool) -> Any:
 
 
 def product(matrix: csr_array | csc_array, dense: np.ndarray) -> np.ndarray:
-    """`matrix @ dense`. SciPy takes any but 32-bit numbers, and rows wider than WIDEST."""
-    has_small_indices = matrix.indptr.dtype == matrix.indices.dtype == np.int32
-    has_small_floats = matrix.data.dtype == dense.dtype == np.float32
-    if not (has_small_indices and has_small_floats and matrix.nnz and 0 < dense.shape[1] <= WIDEST):
+    """`matrix @ dense`, for float32 rows of up to WIDEST; or int16 ones, if `matrix` is CSR.
+
+    SciPy takes all others.
+    """
+    width = dense.shape[1]
+    scatters = matrix.format == "csc"
+    is_small_matrix = matrix.indptr.dtype == matrix.indices.dtype == np.int32
+    is_small_matrix &= matrix.data.dtype == np.float32
+    is_small_dense = dense.dtype == np.float32 or (dense.dtype == np.int16 and not scatters)
+    if not (is_small_matrix and is_small_dense and matrix.nnz and 0 < width <= WIDEST):
         return matrix @ dense
     assert matrix.shape[1] == len(dense)
 
-    width = dense.shape[1]
-    scatters = matrix.format == "csc"
     with ONE_AT_A_TIME:
-        loop = _compiled(width, scatters)
-    out = np.zeros((matrix.shape[0], width), np.float32)
+        loop = _compiled(width, scatters, dense.itemsize)
+    out = (np.zeros if scatters else np.empty)((matrix.shape[0], width), np.float32)
     owns, others = (dense, out) if scatters else (out, dense)
     given = (matrix.indptr, matrix.indices, matrix.data, owns, others)
     arrays = [np.ascontiguousarray(array) for array in given]
