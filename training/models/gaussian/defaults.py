@@ -25,7 +25,7 @@ FEWEST_UPDATE_EPOCHS = 2  # with a quarter more text, five scored no better
 LARGE_CORPUS = 15_000_000  # words, from which the usual number is enough
 # --sense-threshold trades missed senses against false ones. At this one, about a twentieth of
 # Wikipedia's nouns that have one sense in WordNet get a second, which is most often a name.
-SENSE_THRESHOLD = 0.585
+SENSE_THRESHOLD = 0.59
 
 
 @dataclass(frozen=True, kw_only=True)
