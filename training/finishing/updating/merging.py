@@ -38,7 +38,7 @@ FREQUENT_SHARE = 3e-4
 # These are not tuned.
 HALF_KNOWN = 10  # occurrences at which a word counts half, in a reading or a regression
 HALF_TELLING = 50_000  # words of text, at which half of what it shows as a whole is believed
-_WEAKEST_AXIS = 0.1  # of the usual one. No axis is lifted by more than its inverse
+_WEAKEST_AXIS = 0.1  # of the usual one. No axis is lifted by more than its inverse root
 
 
 class Space(NamedTuple):
@@ -141,15 +141,21 @@ def _place(job: Job) -> Arrays:
     yield "trust", np.float32(trust)
     known = trust * new_evidence + old_evidence
     placed = _averaged(old[: job.words], trained, trust * new_evidence / known)
+    del trained
     yield "centred", placed
     yield "cues", _cues(placed, old, words.counts, known)
 
 
-def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
-    """A power of a matrix's symmetric part, once that is scaled to a mean eigenvalue of 1."""
+def _strengths(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues of a matrix's symmetric part, scaled to a mean of 1, and their axes."""
     values, axes = np.linalg.eigh(matrix + matrix.T)
-    values = (values / max(values.mean(), 1e-9)).clip(_WEAKEST_AXIS)
-    return (axes * values**exponent) @ axes.T
+    return values / max(values.mean(), 1e-9), axes
+
+
+def _usual_slopes(spread: np.ndarray) -> np.ndarray:
+    """A sum of contexts overstates the axes on which words differ most. These slopes undo that."""
+    strengths, axes = _strengths(spread)
+    return (axes / np.sqrt(strengths.clip(_WEAKEST_AXIS))) @ axes.T
 
 
 def _regression(
@@ -177,19 +183,21 @@ def _merge(job: Job) -> Arrays:
     contexts -= (belief * weights / weights.sum()).astype(np.float32) @ contexts
     normalise(contexts)
 
-    # A sum of contexts overstates the axes on which words differ most, which the guess undoes.
-    slopes = _regression(contexts, placed, weights, guess=_power(spread, -0.5))
+    slopes = _regression(contexts, placed, weights, guess=_usual_slopes(spread))
     for block in blocks(*new.shape):
         new[block] = unit(trust * new[block] + unit(contexts[block] @ slopes))
     del contexts
 
-    # The estimates still follow strong axes better than weak ones, so every average would wear the
-    # weak ones down. The inverse of their regression on the known directions makes them unbiased.
+    # The text tells some axes better than others, so every average would wear those others down.
+    # Its strong axes are damped. Lifting the weak ones would lift their noise, so what the text
+    # leaves untold there is taken from where the word was.
     response = _regression(placed, new, weights, guess=np.eye(job.settings.dim))
-    calibration = _power(response, -1)
-    del placed
+    strengths, axes = _strengths(response)
+    told = (axes / strengths.clip(1)) @ axes.T
+    untold = (axes * (1 - strengths.clip(0, 1))) @ axes.T * np.diag(response).mean()
     for block in blocks(*new.shape):
-        new[block] = unit(new[block] @ calibration)
+        new[block] = unit(new[block] @ told + placed[block] @ untold)
+    del placed
     yield "new", new
 
     centred, shares = job.read("placed", "old", "shares")
