@@ -49,8 +49,8 @@ def write_plainly(events_file: Path, file: Path) -> None:
     file.write_text("".join(f"{line}\n" for line in pc.binary_join(lines, " ").to_pylist()))
 
 
-def grouped(file: Path, out: Path, engine: str, *flags: str) -> Cost:
-    return command("prepare", file, "--out", out, *_GROUPING, *ENGINES[engine], *flags)
+def grouped(file: Path, out: Path, engine: str) -> Cost:
+    return command("prepare", file, "--out", out, *_GROUPING, *ENGINES[engine])
 
 
 def same_as_plain_lines(bench: Bench) -> None:
@@ -71,13 +71,11 @@ def same_as_plain_lines(bench: Bench) -> None:
 
 
 def tenfold_memory(bench: Bench) -> None:
-    """The stage that reads, groups and tokenizes, at two sizes."""
+    """The whole of prepare, at two sizes."""
     header("events", "engine", "CPU seconds", "peak GB")
     for count in (EVENTS, 10 * EVENTS):
         folder = bench.fresh("events")
         write_events(folder / "events.parquet", count)
         for engine in ENGINES:
-            cost = grouped(
-                folder / "events.parquet", folder / engine, engine, "--until", "tokenize"
-            )
+            cost = grouped(folder / "events.parquet", folder / engine, engine)
             row(f"{count:,}", engine, cost.cpu_seconds, f"{cost.peak_gb:.2f}")
