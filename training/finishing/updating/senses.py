@@ -29,6 +29,9 @@ SAME_COSINE = 0.5  # a use that is this near to a sense, once both are centred, 
 # A use must fall short of the cosine that the errors expect by so much in Fisher's z. That is four
 # standard deviations at 50 dimensions.
 LEAST_SURPRISE = 0.8
+# It must also be no nearer than unrelated words are, of which 19 in 20 lie below this. Another
+# register takes many words part of the way. Measured with speeches and reviews added to Wikipedia.
+UNRELATED_COSINE = 0.35
 
 
 class _Uses(NamedTuple):
@@ -109,8 +112,8 @@ def _far_cosines(job: Job, space: Space) -> np.ndarray:
     evidence, noise_shares = certainty_found(job)
     old = space.disagreements[: job.words]
     expected = np.sqrt((1 - old) * (1 - disagreements_from(noise_shares)))
-    far = np.tanh(np.arctanh(expected.clip(max=0.99)) - LEAST_SURPRISE).clip(max=SAME_COSINE)
-    return np.where(evidence >= LEAST_COUNT, far, -np.inf)
+    far = np.tanh(np.arctanh(expected.clip(max=0.99)) - LEAST_SURPRISE)
+    return np.where(evidence >= LEAST_COUNT, far.clip(max=UNRELATED_COSINE), -np.inf)
 
 
 def updated_senses(job: Job, words: Words, directions: np.ndarray) -> PlacedSenses:
