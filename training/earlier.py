@@ -15,6 +15,7 @@ from wordgauss.formats.model_files import (
     EMBEDDINGS,
     metadata_of,
     read_embeddings,
+    read_record,
     with_columns,
 )
 from wordgauss.query.model import Model, load
@@ -78,6 +79,10 @@ class Earlier:
         if self.has(findings.EVIDENCE):
             return self.table[findings.EVIDENCE].to_numpy()
         return self.counts.clip(1).astype(np.float32)
+
+    def marks(self) -> list[str]:
+        """Of the texts that it has counted. Older models and other tools' vectors have none."""
+        return read_record(self._place).get("marks", []) if self._place.is_folder() else []
 
     def contexts(self) -> Distributions | None:
         """Its table of contexts, if it has one apart."""

@@ -6,6 +6,7 @@ from support import ROOT, TOPICS, topic_lines, topic_purity
 
 import wordgauss
 from wordgauss.numerics import unit
+from wordgauss.training.models.gaussian.defaults import epochs_for, update_epochs_for
 
 OPTIONS = {"subsample": 0, "threads": 1}
 STORED = ROOT / "tests" / "stored"
@@ -51,6 +52,17 @@ def test_a_few_lines_place_a_new_word_and_leave_the_rest(yesterday, capsys):
     assert (yesterday / "embeddings.arrow").read_bytes() == before
 
 
+def test_each_passage_has_one_vote_however_often_it_holds_the_word(yesterday):
+    long_lines = [" zither ".join(topic_lines(12, seed=n, topics=["sport"])) for n in range(4)]
+    new = updated(yesterday, with_word("zither", "music", 16) + long_lines)
+    assert {word[:5] for word, _ in new.most_similar("zither", topn=5)} == {"music"}
+
+
+def test_an_update_trains_as_long_as_its_share_of_the_text_warrants():
+    quarter, most = (update_epochs_for(new, 20_000_000 - new) for new in (5_000_000, 19_000_000))
+    assert (quarter, most) == (2, epochs_for(20_000_000))
+
+
 def test_a_word_moves_as_far_as_its_new_uses_outweigh_its_old(yesterday):
     old = wordgauss.load(yesterday)
     seen = old.vocabulary.counts[old.get_index("metall")]
@@ -82,6 +94,14 @@ def test_a_chain_of_updates_keeps_the_space_and_grows_surer(yesterday, tmp_path)
 def test_the_same_text_twice_is_not_counted_silently(yesterday, capsys):
     updated(yesterday, topic_lines(2000))
     assert "count twice" in capsys.readouterr().err
+
+
+def test_old_text_inside_a_larger_one_is_noticed_down_the_chain(yesterday, tmp_path, capsys):
+    monday = saved(tmp_path, with_word("zither", "music", 20), init_from=yesterday)
+    assert "count twice" not in capsys.readouterr().err
+    grown = updated(monday, topic_lines(300, seed=1) + topic_lines(2000)[::-1])
+    assert grown.record["update"]["repeated_texts"] == 1
+    assert "holds 1 text(s) that the earlier model had counted" in capsys.readouterr().err
 
 
 def test_senses_keep_their_numbers_and_a_new_one_comes_last(mixture):

@@ -4,6 +4,7 @@ Each line's hash goes to a bucket, where all but the first of equal hashes are m
 that weighs evidence then reads the text through `distinct_lines`.
 """
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wordgauss.formats.dataset import Dataset, Shard, flat_ids, read_shard
-from wordgauss.training.finishing.job import Arrays, Job
+from wordgauss.training.finishing import marks
+from wordgauss.training.finishing.job import Arrays, Job, concatenated
 from wordgauss.training.finishing.steps import MOST_TASKS, Steps, grouped
 from wordgauss.training.finishing.trained import trained_table
 
@@ -39,8 +41,10 @@ def _lines_in(job: Job, shard: Shard) -> Lines:
 
 
 def _word_keys(job: Job) -> np.ndarray:
-    """A random number for each word. The last serves NO_WORD."""
-    return np.random.default_rng(0).integers(2**64, size=job.words + 1, dtype=np.uint64)
+    """A hash of each word, which is the same in any text. The last serves NO_WORD."""
+    words = trained_table(job)["word"].to_pylist()
+    digests = (hashlib.blake2b(word.encode(), digest_size=8).digest() for word in [*words, ""])
+    return np.frombuffer(b"".join(digests), "<u8")
 
 
 def _line_hashes(lines: Lines, keys: np.ndarray) -> np.ndarray:
@@ -52,7 +56,11 @@ def _line_hashes(lines: Lines, keys: np.ndarray) -> np.ndarray:
 
 def _hash(buckets: int, job: Job, part: Part) -> Arrays:
     keys = job.held(_word_keys)
-    hashes = np.concatenate([_line_hashes(_lines_in(job, shard), keys) for shard in part.shards])
+    hashes, tells = concatenated(
+        (_line_hashes(lines, keys), marks.lines_that_tell(*lines))
+        for lines in (_lines_in(job, shard) for shard in part.shards)
+    )
+    yield from marks.of_part(job, hashes[tells])
     bucket_of_line = hashes % buckets
     for bucket in range(buckets):
         [numbers] = np.nonzero(bucket_of_line == bucket)

@@ -26,6 +26,7 @@ from wordgauss.subwords.ngrams import NGRAMS_VERSION
 from wordgauss.training.finishing.breadth import generality_found, mean_length
 from wordgauss.training.finishing.directions import centre_of
 from wordgauss.training.finishing.job import Job, blocks
+from wordgauss.training.finishing.marks import marks_found
 from wordgauss.training.finishing.mixtures import SenseLayout, placed_senses
 from wordgauss.training.finishing.senses import ambiguities_found
 from wordgauss.training.finishing.shapes import ShapeSource, TrainedShapes
@@ -158,6 +159,7 @@ def _store(job: Job, draft: Location, record: dict[str, Any]) -> None:
     settings = job.settings
     if settings.is_finished:
         words = Words(job)
+        record = record | {"marks": marks_found(job)}
         if words.earlier:
             record = record | {"update": update_record(job, words)}
         tables = _finished_tables(job, words)

@@ -22,6 +22,7 @@ def _match(job: Job) -> Arrays:
     counts = np.append(trained["count"].to_numpy(), earlier.counts[absent])
     counts[rows] += earlier.counts[shared]
     yield "counts", counts
+    yield "marks", np.array(earlier.marks(), str)
     yield from letters_of(earlier.table["word"].take(absent))
 
 

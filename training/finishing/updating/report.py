@@ -8,6 +8,7 @@ import numpy as np
 from wordgauss.formats.dataset import NO_WORD
 from wordgauss.numerics import top, unit
 from wordgauss.training.finishing.job import Job, blocks
+from wordgauss.training.finishing.marks import repeated_texts
 from wordgauss.training.finishing.trained import Words
 
 LISTED = 10  # words of each sort
@@ -35,6 +36,7 @@ def update_record(job: Job, words: Words) -> dict[str, Any]:
         "seen_again": len(known),
         "moved_most": dict(zip(moved_words, cosines[moved].round(3).tolist(), strict=True)),
         "merged_spellings": words.earlier.merged_spellings,
+        "repeated_texts": repeated_texts(job),
     }
 
 
@@ -55,4 +57,9 @@ def update_lines(update: dict[str, Any]) -> Iterator[str]:
         yield (
             f"{update['merged_spellings']:,} of the vectors were for a second spelling of a word, "
             "as with Paris and paris; each word has the vector of its commonest"
+        )
+    if update["repeated_texts"]:
+        yield (
+            f"warning: this text holds {update['repeated_texts']:,} text(s) that the earlier model "
+            "had counted, which now count twice; give only the new text, or use --align-to"
         )
