@@ -147,6 +147,17 @@ def test_every_row_keeps_its_place(session):
         stage.setInputCol("n").transform(frame)
 
 
+def test_a_file_that_holds_vectors_gains_another_column_of_them(session, tmp_path):
+    model = random_model()
+    rows = [("w1", Vectors.dense(1, 2)), (None, Vectors.sparse(2, {1: 3}))]
+    file = str(tmp_path / "rows")
+    session.createDataFrame(rows, ["text", "old"]).coalesce(1).write.parquet(file)
+    stage = WordGaussModel(model).setInputCol("text").setOutputCol("new")
+    found = stage.transform(session.read.parquet(file)).collect()
+    assert [(row.text, row.old) for row in found] == rows
+    np.testing.assert_allclose([row.new for row in found], [model["w1"], np.zeros(6)], atol=1e-6)
+
+
 def test_tokens_that_are_kept_as_given_are_averaged_too(session):
     model = random_model(tokenizer="none")
     rows = [(["w1", None, "W1", "w2"],), (None,), ([],), (["w3"],)]

@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 from pyspark import ml
 from pyspark.ml.functions import array_to_vector
-from pyspark.ml.linalg import Vector
+from pyspark.ml.linalg import Vector, VectorUDT
 from pyspark.ml.util import MLReadable, MLWritable
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import ArrayType, IntegralType, StringType
 
@@ -43,14 +43,15 @@ def has_tokens(frame: DataFrame, column: str) -> bool:
     return False
 
 
-def _averaging(name: str, are_tokens: bool, weights: Weighting) -> Any:
-    """A UDF from a text to its mean vector, by the model that was shipped as `name`.
+def _averaged(texts: Column, name: str, are_tokens: bool, weights: Weighting) -> Column:
+    """Each text's mean vector, by the model that was shipped as `name`.
 
-    Before Spark 4.1 a UDF must go through pandas, which makes an object of each number.
+    Before Spark 4.1 a UDF must go through pandas, which makes an object of each number, and cannot
+    return vectors.
     """
 
     def in_arrow(texts: pa.Array) -> pa.Array:
-        return tasks.lists(tasks.averages(tasks.shipped(name), texts, are_tokens, weights))
+        return tasks.dense_vectors(tasks.averages(tasks.shipped(name), texts, are_tokens, weights))
 
     def in_pandas(texts: pd.Series) -> pd.Series:
         cells = pa.array(texts, pa.large_string(), from_pandas=True)
@@ -58,8 +59,16 @@ def _averaging(name: str, are_tokens: bool, weights: Weighting) -> Any:
 
     functions: Any = sql
     if hasattr(functions, "arrow_udf"):
-        return functions.arrow_udf(in_arrow, "array<float>")
-    return functions.pandas_udf(in_pandas, "array<float>")
+        return functions.arrow_udf(in_arrow, VectorUDT())(texts)
+    return array_to_vector(functions.pandas_udf(in_pandas, "array<float>")(texts))
+
+
+def _row_by_row(frame: DataFrame, size: Column) -> DataFrame:
+    """All of the frame, through a filter that keeps every row. `size` is that of any column.
+
+    Spark would hand a file's columns straight to a UDF, by a path that fails on any vector column.
+    """
+    return frame.where(sql.coalesce(size, sql.lit(0)) >= -1)
 
 
 def _written(model: Model) -> Path:
@@ -107,15 +116,14 @@ class WordGaussModel(ml.Model, WordGaussParams, MLReadable, MLWritable):
             raise WordgaussError(f"the column {target} already exists")
         are_tokens = has_tokens(dataset, source)
         text = sql.col(source)
+        rows = _row_by_row(dataset, sql.size(text) if are_tokens else sql.octet_length(text))
         if are_tokens:
             text = sql.array_join(text.cast("array<string>"), tasks.SEPARATOR)
 
-        average = _averaging(
-            self._shipped(dataset.sparkSession), are_tokens, self.getOrDefault("weights")
-        )
-        vector = array_to_vector(average(text))
+        name = self._shipped(dataset.sparkSession)
+        vector = _averaged(text, name, are_tokens, self.getOrDefault("weights"))
         size = {"ml_attr": {"num_attrs": self.wordgauss.vector_size}}
-        return dataset.select("*", vector.alias(target, metadata=size))
+        return rows.select("*", vector.alias(target, metadata=size))
 
     def _of_all_words(
         self, answer: tasks.Answer, schema: str, session: SparkSession | None = None

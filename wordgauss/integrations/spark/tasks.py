@@ -16,6 +16,8 @@ from wordgauss.query.texts import Weighting
 SEPARATOR = "\0"  # a row's tokens come as one string, which pandas takes far faster than a list
 BLOCK_WORDS = 4096  # of a task's answers at once: memory against the number of batches; not tuned
 
+_DENSE = 1  # the type of a Spark vector that lists every value
+
 # The schemas of the functions below that have these names.
 VECTORS = "word string, values array<float>"
 DISTRIBUTIONS = (
@@ -75,6 +77,18 @@ def lists(values: np.ndarray) -> pa.Array:
     """A matrix as one list for each row, since Spark has no lists of a fixed size."""
     offsets = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
     return pa.ListArray.from_arrays(offsets, values.ravel())
+
+
+def dense_vectors(values: np.ndarray) -> pa.Array:
+    """A matrix as the structs in which Spark stores its `VectorUDT`."""
+    count = len(values)
+    fields = {
+        "type": pa.array(np.full(count, _DENSE, np.int8)),
+        "size": pa.nulls(count, pa.int32()),
+        "indices": pa.nulls(count, pa.list_(pa.int32())),
+        "values": lists(values.astype(np.float64)),
+    }
+    return pa.StructArray.from_arrays(list(fields.values()), list(fields))
 
 
 def vectors(model: Model, rows: np.ndarray) -> Columns:
