@@ -1,17 +1,22 @@
 """What the suites share: the settings, the peer, timing and scoring."""
 
 import gzip
+import re
 import resource
+import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 import psutil
@@ -38,12 +43,15 @@ AS_TRAINED = ("--breadth", "learned", "--no-subwords")  # without the steps afte
 WORDGAUSS = (sys.executable, "-m", "wordgauss")
 ANALOGY_WORDS = 30_000  # analogies are answered among this many of the most frequent words
 _SAMPLING_SECONDS = 0.2  # between two looks at a command's memory
+_FINISHED_STAGE = re.compile(r"(?P<name>.+?): 100%.* in (?P<seconds>[\d.]+) s")
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_gb: float  # resident memory, summed over all processes
     cpu_seconds: float  # also summed over all processes
+    stage_seconds: dict[str, float]  # as the command reported them, in order
+    peak_disk_gb: float  # the largest fall in free room, at `disk` or for temporary files
 
 
 class Peer(NamedTuple):
@@ -87,19 +95,47 @@ def _children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def command(*arguments: Any, program: Sequence[str] = WORDGAUSS) -> Cost:
+def _stage_seconds(messages: IO[str]) -> dict[str, float]:
+    """Pass a command's messages on, and add up the times that they give."""
+    seconds: dict[str, float] = defaultdict(float)
+    for line in messages:
+        print(line, end="", file=sys.stderr, flush=True)
+        if stage := _FINISHED_STAGE.match(line):
+            seconds[stage["name"]] += float(stage["seconds"])
+    return dict(seconds)
+
+
+def command(*arguments: Any, program: Sequence[str] = WORDGAUSS, disk: Path = Path()) -> Cost:
     """Run a wordgauss command to its end, and measure it."""
-    started = time.perf_counter()
+    free_before = {place: shutil.disk_usage(place).free for place in (disk, tempfile.gettempdir())}
+    memory = 0
+    taken_room = 0
     cpu_before = _children_cpu_seconds()
-    peak = 0
-    with psutil.Popen([*program, *map(str, arguments)]) as process:
+    started = time.perf_counter()
+    call = [*program, *map(str, arguments)]
+    with (
+        psutil.Popen(call, stderr=subprocess.PIPE, text=True, errors="replace") as process,
+        ThreadPoolExecutor(1) as reader,
+    ):
+        stages = reader.submit(_stage_seconds, process.stderr)
         while process.poll() is None:
-            peak = max(peak, resident_bytes(process))
+            memory = max(memory, resident_bytes(process))
+            for place, free in free_before.items():
+                taken_room = max(taken_room, free - shutil.disk_usage(place).free)
             with suppress(subprocess.TimeoutExpired, psutil.TimeoutExpired):
                 process.wait(_SAMPLING_SECONDS)
+        seconds = time.perf_counter() - started
     if process.returncode:
-        raise SystemExit(f"wordgauss {arguments[0]} failed")
-    return Cost(time.perf_counter() - started, peak / 1e9, _children_cpu_seconds() - cpu_before)
+        raise SystemExit(f"failed: {shlex.join(call)}")
+    cpu_seconds = _children_cpu_seconds() - cpu_before
+    return Cost(seconds, memory / 1e9, cpu_seconds, stages.result(), taken_room / 1e9)
+
+
+def ratios(ours: Sequence[float], baseline: Sequence[float]) -> list[str]:
+    """The cells of a row that sets our figures against another release's."""
+    return [
+        f"{own / other:.2f}" if other else "" for own, other in zip(ours, baseline, strict=True)
+    ]
 
 
 def script_medians(
@@ -139,7 +175,10 @@ class Bench:
     heldout: Path | None = None
     tokenizer: str = "unicode"
     baseline: Sequence[str] = ()  # the command of another release, to time beside this one
-    copies: int | None = None  # of the corpus, for the billion-words suite
+    copies: int | None = None  # of the corpus, for the suites that need a large one
+    rounds: int = 3  # of timed runs, whose medians are given
+    only: str = ""  # a pattern: the whole-job suite runs only the rows whose names hold it
+    peer_epochs: int = 1  # of gensim, that the whole-job suite times
     _models: dict[tuple, wordgauss.Model] = field(default_factory=dict)
 
     @property
@@ -149,12 +188,24 @@ class Bench:
             return {"ours": WORDGAUSS, "baseline": self.baseline}
         return {"ours": WORDGAUSS}
 
-    def in_each_release(self, script: str, *arguments: Any, runs: int = 3) -> dict[str, np.ndarray]:
-        """For each of the releases, the medians of the numbers that a script prints there."""
-        pythons = [sys.executable]
+    def compare(self, measure: Callable[[str], Sequence[float]]) -> None:
+        """Print rows of the medians of `measure(release)`. The releases take turns."""
+        turns = [[measure(release) for release in self.releases] for _ in range(self.rounds)]
+        medians = np.median(turns, axis=0)  # [releases, figures]
+        for release, figures in zip(self.releases, medians, strict=True):
+            row(release, *figures)
         if self.baseline:
-            pythons.append(str(Path(self.baseline[0]).with_name("python")))
-        medians = script_medians(script, *arguments, pythons=pythons, runs=runs)
+            row("ours / baseline", *ratios(*medians))
+
+    def python_of(self, release: str) -> str:
+        if release == "ours":
+            return sys.executable
+        return str(Path(self.baseline[0]).with_name("python"))
+
+    def in_each_release(self, script: str, *arguments: Any) -> dict[str, np.ndarray]:
+        """For each of the releases, the medians of the numbers that a script prints there."""
+        pythons = list(map(self.python_of, self.releases))
+        medians = script_medians(script, *arguments, pythons=pythons, runs=self.rounds)
         return dict(zip(self.releases, medians, strict=True))
 
     def fresh(self, name: str) -> Path:

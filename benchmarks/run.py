@@ -16,7 +16,7 @@ import cyclopts
 from clusters import collisions, estimate, frameworks, hosts, recovery, registers, workers
 from harness import Bench
 from quality import kinds, merged_pairs, models, phrases, senses, shrinking, subwords, updates
-from speed import events, finishing, large_corpora, large_table, queries, reading, whole_job
+from speed import events, finishing, large_corpora, large_table, lock, queries, reading, whole_job
 
 from wordgauss.system.environment import core_count
 
@@ -39,6 +39,8 @@ SUITES = {
     "whole-job": whole_job.beside_gensim,
     "small-job": whole_job.small_job,
     "tenfold-corpus": large_corpora.tenfold_corpus,
+    "python-lock": lock.held_seconds,
+    "spark-prepare": large_corpora.spark_prepare,
     "billion-words": large_corpora.billion_words,
     "long-line": reading.one_long_line,
     "wikipedia-dump": reading.wikipedia_dump,
@@ -48,6 +50,7 @@ SUITES = {
     "finishing-serial": finishing.serial_part,
     "finishing-memory": finishing.memory,
     "queries": queries.beside_gensim,
+    "energy-queries": queries.by_energy,
     "neighbors": queries.many_neighbors,
     "first-infer": queries.first_infer,
     "limited-load": queries.limited_load,
@@ -63,6 +66,7 @@ SUITES = {
     "object-store": hosts.object_store,
     "separate-hosts": hosts.separate_hosts,
     "spark-stage": frameworks.spark_stage,
+    "spark-transform": frameworks.spark_transform,
     "spark-classifier": frameworks.spark_classifier,
     "ray-data": frameworks.ray_data,
     "gpu-collisions": collisions.quality,
@@ -81,6 +85,9 @@ def main(
     tokenizer: str = "unicode",
     baseline: str = "",
     copies: int | None = None,
+    rounds: int = 3,
+    only: str = "",
+    peer_epochs: int = 1,
 ) -> None:
     """Run some suites, which share one dataset, the models trained on it, and one run of gensim.
 
@@ -92,7 +99,11 @@ def main(
         heldout: Text for the perplexity suite.
         tokenizer: The corpus's tokenizer.
         baseline: The command of another release, to time beside this one.
-        copies: Of the corpus, for the billion-words suite. Default: enough for a billion words.
+        copies: Of the corpus, for billion-words and spark-prepare. Default: enough for a billion
+            words; and ten.
+        rounds: Of timed runs, whose medians are given.
+        only: A pattern. whole-job runs only the rows whose names hold it.
+        peer_epochs: Of gensim, that whole-job times. With all five, it is also scored.
     """
     bench = Bench(
         corpus=corpus.resolve(),
@@ -102,6 +113,9 @@ def main(
         tokenizer=tokenizer,
         baseline=shlex.split(baseline),
         copies=copies,
+        rounds=rounds,
+        only=only,
+        peer_epochs=peer_epochs,
     )
     print(f"{core_count()} cores, {platform.platform()}, Python {platform.python_version()}")
     failed = []

@@ -1,7 +1,6 @@
 """Inside other frameworks: the Spark ML stage beside Spark's Word2Vec, and Ray Data as a corpus."""
 
 import os
-import resource
 import sys
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,13 @@ from harness import THREADS, Bench, as_model, header, row, timed
 
 import wordgauss
 from wordgauss.formats.dataset import Dataset
+from wordgauss.formats.model_files import with_metadata
 from wordgauss.pipeline import prepare
 from wordgauss.system.progress import Reporter
 
 ROWS = 1_000_000  # to transform
 ROW_WORDS = 17  # so that they take up the corpus
+DIM = 100
 FOLDS = 5
 
 
@@ -62,25 +63,38 @@ def _write_short_rows(bench: Bench, file: Path) -> int:
     return len(lists)
 
 
-def _peak_kilobytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-
-
 def spark_stage(bench: Bench) -> None:
-    """One epoch of fit, and transform of the same text in short rows."""
+    """One epoch of fit."""
     session = _session()
     text = session.read.parquet(_lines_as_parquet(bench)).selectExpr("split(text, ' ') words")
+    header("", "fit, s", "mean score")
+    for name, stage in _stages(vectorSize=DIM, windowSize=5, minCount=5, maxIter=1).items():
+        fitted, seconds = timed(stage.fit, text)
+        row(name, seconds, bench.score(_vectors_of(fitted)))
+    session.stop()
+
+
+def spark_transform(bench: Bench) -> None:
+    """The corpus in short rows. The vectors are Word2Vec's random start, so nothing is trained."""
+    from wordgauss.integrations.spark import WordGaussModel
+
+    session = _session()
     file = bench.fresh("rows") / "rows.parquet"
     count = _write_short_rows(bench, file)
     rows = session.read.parquet(str(file))
-    header("", "fit, s", "mean score", f"transform of {count:,} rows, s", "the driver's rise, MB")
-    for name, stage in _stages(vectorSize=100, windowSize=5, minCount=5, maxIter=1).items():
-        fitted, fit_seconds = timed(stage.fit, text)
-        peak_before = _peak_kilobytes()
-        writer = fitted.transform(rows).write.format("noop").mode("overwrite")
-        transform_seconds = np.median([timed(writer.save)[1] for _ in range(3)])
-        rise = (_peak_kilobytes() - peak_before) // 1000
-        row(name, fit_seconds, bench.score(_vectors_of(fitted)), transform_seconds, rise)
+    words = Dataset.open(bench.dataset).vocabulary()["word"].to_pylist()
+    untrained = _stages(vectorSize=DIM, minCount=1, maxIter=0)["Spark's Word2Vec"]
+    theirs = untrained.fit(session.createDataFrame([(words,)], "words array<string>"))
+    table = with_metadata(_vectors_of(theirs).to_arrow(), tokenizer="none")  # as fit on tokens
+    ours = WordGaussModel(wordgauss.Model(table)).setInputCol("words").setOutputCol("features")
+
+    writers = [one.transform(rows).write.format("noop").mode("overwrite") for one in (ours, theirs)]
+    _warming_up, *turns = [
+        [timed(writer.save)[1] for writer in writers] for _ in range(1 + bench.rounds)
+    ]
+    our_seconds, their_seconds = np.median(turns, axis=0)
+    header("rows", "WordGauss, s", "Spark's Word2Vec, s", "ours / Spark's")
+    row(f"{count:,}", our_seconds, their_seconds, f"{our_seconds / their_seconds:.2f}")
     session.stop()
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pyarrow as pa
-from harness import PREPARE, Bench, Cost, command, header, row
+from harness import PREPARE, Bench, command, header, row
 
 from wordgauss.formats.dataset import Dataset
 from wordgauss.text.tokenizers import tokenize
@@ -13,12 +13,12 @@ from wordgauss.text.tokenizers import tokenize
 ASKED = ("new york", "united states", "world war ii", "statue of liberty", "of the", "has been")
 MOST_FREQUENT = 1000  # this many of each tool's phrases are looked for among the other's
 MIN_COUNT = 5  # as in PREPARE
-RUNS = 3
 
 
-def _prepare(bench: Bench, *flags: str) -> Cost:
+def _prepare(bench: Bench, *flags: str) -> tuple[float, float, float]:
     options = (*PREPARE, "--tokenizer", bench.tokenizer, "--engine", "local", *flags)
-    return command("prepare", bench.corpus, "--out", bench.fresh("phrases"), *options)
+    cost = command("prepare", bench.corpus, "--out", bench.fresh("phrases"), *options)
+    return cost.seconds, cost.peak_gb, cost.cpu_seconds
 
 
 def _gensim_phrases(bench: Bench) -> tuple[Counter[str], float]:
@@ -48,8 +48,8 @@ def _phrases_row(name: str, seconds: float, own: Counter[str], other: Counter[st
 
 
 def beside_gensim(bench: Bench) -> None:
-    turns = [[_prepare(bench), _prepare(bench, "--phrases")] for _ in range(RUNS)]
-    plain, joined = (Cost(*medians) for medians in np.median(turns, axis=0))
+    turns = [[_prepare(bench), _prepare(bench, "--phrases")] for _ in range(bench.rounds)]
+    plain, joined = np.median(turns, axis=0)
     header("prepare", "seconds", "peak GB", "CPU seconds")
     row("without phrases", *plain)
     row("--phrases", *joined)

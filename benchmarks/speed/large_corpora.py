@@ -3,39 +3,28 @@
 import gzip
 import math
 import os
-import re
 import shutil
-import subprocess
-import sys
-import tempfile
-import time
 import zlib
-from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-import psutil
-from harness import ON_CPUS, PREPARE, TRAIN, WORDGAUSS, Bench, command, header, resident_bytes, row
+from harness import ON_CPUS, PREPARE, TRAIN, Bench, Cost, command, header, row
 
 import wordgauss
 from wordgauss.formats.dataset import Dataset
 
 RARE_COUNT = 10  # words seen less often than this get new names in each copy of the corpus
 _COPY_NUMBER = b"\0"  # stands after a rare word, where each copy puts its number
-_FINISHED_STAGE = re.compile(r"(?P<name>.+?): 100%.* in (?P<seconds>[\d.]+) s")
 
 
 class Run(NamedTuple):
     counts: dict[str, int]  # the dataset's
-    stage_seconds: dict[str, float]
-    seconds: float
-    memory: int  # the peak of resident bytes, summed over all processes
-    disk: int  # the largest fall in free bytes, of the work folder or of temporary files
+    cost: Cost
 
     @property
-    def seconds_a_word(self) -> float:
-        return self.seconds / self.counts["tokens"]
+    def microseconds_a_word(self) -> float:
+        return 1e6 * self.cost.seconds / self.counts["tokens"]
 
 
 def _with_rare_words_marked(text: bytes) -> bytes:
@@ -76,14 +65,20 @@ def tenfold_corpus(bench: Bench) -> None:
         shutil.rmtree(out)
 
 
-def _stage_seconds(messages: IO[str]) -> dict[str, float]:
-    """Pass a run's messages on, and add up the times that they give."""
-    seconds: dict[str, float] = defaultdict(float)
-    for line in messages:
-        print(line, end="", file=sys.stderr, flush=True)
-        if stage := _FINISHED_STAGE.match(line):
-            seconds[stage["name"]] += float(stage["seconds"])
-    return dict(seconds)
+def spark_prepare(bench: Bench) -> None:
+    """`prepare` on Spark, on ten copies of the corpus."""
+    corpus = _copies_of(bench, bench.copies or 10)
+    Dataset.open(bench.dataset)  # making it compiles the loops, which no timed run should
+
+    def measure(release: str) -> tuple[float, ...]:
+        out = bench.fresh("run")
+        options = ("--out", out, *PREPARE, "--engine", "spark")
+        cost = command("prepare", corpus, *options, program=bench.releases[release], disk=out)
+        shutil.rmtree(out)
+        return cost.seconds, cost.peak_gb, cost.peak_disk_gb
+
+    header("", "s", "peak memory, GB", "peak disk, GB")
+    bench.compare(measure)
 
 
 def _one_epoch(bench: Bench, copies: int) -> Run:
@@ -91,30 +86,10 @@ def _one_epoch(bench: Bench, copies: int) -> Run:
     corpus = _copies_of(bench, copies)
     out = bench.fresh(f"run-x{copies}")
     options = (*PREPARE, *ON_CPUS, "--dim", 50, "--epochs", 1, "--engine", "ray")
-    call = [*WORDGAUSS, *map(str, ("run", corpus, "--out", out, *options))]
-    print(*call, file=sys.stderr, flush=True)
-
-    free_before = {place: shutil.disk_usage(place).free for place in (out, tempfile.gettempdir())}
-    memory = 0
-    disk = 0
-    started = time.perf_counter()
-    with (
-        psutil.Popen(call, stderr=subprocess.PIPE, text=True, errors="replace") as process,
-        ThreadPoolExecutor(1) as reader,
-    ):
-        stages = reader.submit(_stage_seconds, process.stderr)
-        while process.poll() is None:
-            memory = max(memory, resident_bytes(process))
-            for place, free in free_before.items():
-                disk = max(disk, free - shutil.disk_usage(place).free)
-            time.sleep(0.3)
-        seconds = time.perf_counter() - started
-    print(f"{seconds:.0f} s, {memory / 1e9:.1f} GB, {disk / 1e9:.1f} GB of disk", file=sys.stderr)
-    if process.returncode:
-        raise SystemExit("wordgauss run failed")
+    cost = command("run", corpus, "--out", out, *options, disk=out)
     counts = Dataset.open(out).counts
     shutil.rmtree(out / "dataset")
-    return Run(counts, stages.result(), seconds, memory, disk)
+    return Run(counts, cost)
 
 
 def billion_words(bench: Bench) -> None:
@@ -124,7 +99,8 @@ def billion_words(bench: Bench) -> None:
     _copies_of(bench, copies)  # before the free room is measured
     tenth_copies = max(round(copies / 10), 1)
     tenth = _one_epoch(bench, tenth_copies)
-    fitting = tenth_copies * shutil.disk_usage(bench.work).free // max(tenth.disk, 1)
+    free_gb = shutil.disk_usage(bench.work).free / 1e9
+    fitting = int(tenth_copies * free_gb / max(tenth.cost.peak_disk_gb, 1e-9))
     if fitting < copies:
         print(f"the disk holds only {fitting} of the {copies} copies\n", flush=True)
     whole = _one_epoch(bench, min(copies, fitting))
@@ -133,12 +109,9 @@ def billion_words(bench: Bench) -> None:
     header("", "a tenth", "all")
     row("words", *(f"{run.counts['tokens']:,}" for run in runs))
     row("vocabulary", *(f"{run.counts['vocabulary']:,}" for run in runs))
-    for stage in tenth.stage_seconds | whole.stage_seconds:
-        row(f"{stage}, s", *(run.stage_seconds.get(stage, "") for run in runs))
-    row("whole job, s", *(run.seconds for run in runs))
-    row("microseconds a word", *(f"{run.seconds_a_word * 1e6:.2f}" for run in runs))
-    row(
-        "against the tenth's", *(f"{run.seconds_a_word / tenth.seconds_a_word:.2f}" for run in runs)
-    )
-    row("peak memory, GB", *(run.memory / 1e9 for run in runs))
-    row("peak disk, GB", *(run.disk / 1e9 for run in runs))
+    for stage in tenth.cost.stage_seconds | whole.cost.stage_seconds:
+        row(f"{stage}, s", *(run.cost.stage_seconds.get(stage, "") for run in runs))
+    row("whole job, s", *(run.cost.seconds for run in runs))
+    row("microseconds a word", *(f"{run.microseconds_a_word:.2f}" for run in runs))
+    row("peak memory, GB", *(run.cost.peak_gb for run in runs))
+    row("peak disk, GB", *(run.cost.peak_disk_gb for run in runs))

@@ -7,10 +7,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from gensim.models import KeyedVectors
-from harness import Bench, command, header, row, script_medians, timed
+from harness import TRAIN, Bench, command, header, ratios, row, script_medians, timed
 
 import wordgauss
-from wordgauss.formats.model_files import embedding_table, with_columns, write_embeddings
+from wordgauss.formats.model_files import (
+    column_array,
+    embedding_table,
+    with_columns,
+    write_embeddings,
+)
 from wordgauss.storage.locations import Location
 
 WORDS = 1_000_000  # in the random table that is searched
@@ -28,6 +33,19 @@ model.infer("prerivered")
 print(first - started, time.perf_counter() - first)
 print((psutil.Process().memory_info().rss - memory_before) / 1e6)
 """
+_ASKING = """
+import statistics, sys, time, threadpoolctl, wordgauss
+model = wordgauss.load(sys.argv[1])
+threadpoolctl.threadpool_limits(1)
+
+def milliseconds(metric):
+    started = time.process_time()
+    model.most_similar("word7", metric=metric)
+    return 1000 * (time.process_time() - started)
+
+turns = [[milliseconds(metric) for metric in ("cosine", "el", "kl")] for _ in range(9)]
+print(*map(statistics.median, zip(*turns)))
+"""
 _LOADING = """
 import sys, time, wordgauss
 from wordgauss.formats import vectors  # imports are not to be timed
@@ -44,26 +62,42 @@ def _median_seconds(ours: Callable[[], Any], theirs: Callable[[], Any], repeats:
     return np.median(turns, axis=0)
 
 
-def _write_random_table(our_file: Path, gensim_file: str) -> None:
+def _random_table(covariance: str) -> pa.Table:
     random = np.random.default_rng(0)
     words = [f"word{number}" for number in range(WORDS)]
     means = random.standard_normal((WORDS, 1, DIM), np.float32)
     vocabulary = pa.table({"word": words, "count": np.arange(WORDS, 0, -1)})
     arrays = {
         "means": means,
-        "covariances": random.uniform(0.5, 2, means.shape),
+        "covariances": random.uniform(
+            0.5, 2, means.shape if covariance == "diagonal" else (WORDS, 1, 1)
+        ),
         "weights": np.ones((WORDS, 1)),
     }
     metadata = {
         "model": "word2gauss",
         "energy": "kl",
-        "covariance": "diagonal",
+        "covariance": covariance,
         "tokenizer": "unicode",
     }
-    write_embeddings(Location.of(our_file), embedding_table(vocabulary, arrays, metadata))
+    return embedding_table(vocabulary, arrays, metadata)
+
+
+def _write_random_table(our_file: Path, gensim_file: str) -> None:
+    table = _random_table("diagonal")
+    write_embeddings(Location.of(our_file), table)
     vectors = KeyedVectors(DIM)
-    vectors.add_vectors(words, means[:, 0])
+    vectors.add_vectors(table["word"].to_pylist(), column_array(table, "means")[:, 0])
     vectors.save(gensim_file)
+
+
+def by_energy(bench: Bench) -> None:
+    """Spherical rows. The time is the CPU's, on one thread."""
+    file = bench.fresh("queries") / "embeddings.arrow"
+    write_embeddings(Location.of(file), _random_table("spherical"))
+    header("", "cosine, ms", "el, ms", "kl, ms", "el / cosine", "kl / cosine")
+    for release, (cosine, *energies) in bench.in_each_release(_ASKING, file).items():
+        row(release, cosine, *energies, *ratios(energies, [cosine, cosine]))
 
 
 def beside_gensim(bench: Bench) -> None:
@@ -157,10 +191,17 @@ def limited_load(bench: Bench) -> None:
 
 
 def explorer(bench: Bench) -> None:
-    """Each release writes the page of its own word2gm model."""
-    header("20,000 words", "s", "peak GB")
+    """Each release writes the page of its own word2gm model. A later run uses the same models."""
+    models = {release: bench.work / f"explorer-{release}" for release in bench.releases}
     for release, program in bench.releases.items():
-        out = bench.fresh("explorer")
-        command("train", bench.dataset, "--out", out, "--model", "word2gm", program=program)
-        cost = command("explore", out, "--out", out / "explorer.html", program=program)
-        row(release, cost.seconds, cost.peak_gb)
+        if not models[release].exists():
+            options = ("--out", models[release], "--model", "word2gm", *TRAIN)
+            command("train", bench.dataset, *options, program=program)
+
+    def measure(release: str) -> tuple[float, ...]:
+        page = bench.fresh("page") / "explorer.html"
+        cost = command("explore", models[release], "--out", page, program=bench.releases[release])
+        return cost.seconds, cost.cpu_seconds, cost.peak_gb
+
+    header("20,000 words", "s", "CPU s", "peak GB")
+    bench.compare(measure)

@@ -3,6 +3,7 @@
 Everything takes turns in each round, so that a slow spell of the machine falls on all.
 """
 
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from harness import (
     Bench,
     command,
     header,
+    ratios,
     row,
 )
 
@@ -28,15 +30,14 @@ from wordgauss.storage.locations import Location
 from wordgauss.system.environment import variables
 from wordgauss.text.tokenizers import words_of
 
-ROUNDS = 3  # each has its own seed
 EPOCHS = 5
 SMALL_EPOCHS = 30
-IN_PROCESS = {
-    "50 dimensions": ("--dim", 50),
-    "300 dimensions": ("--dim", 300),
-    "word2gm, 50 dimensions": ("--dim", 50, "--model", "word2gm"),
+JOBS = {  # each has its flags and its engine
+    "word2gauss, 50 dimensions, in process": (("--dim", 50), "local"),
+    "word2gauss, 300 dimensions, in process": (("--dim", 300), "local"),
+    "word2gm, 50 dimensions, in process": (("--dim", 50, "--model", "word2gm"), "local"),
+    "word2gauss, 50 dimensions, through Spark and Ray": (("--dim", 50), "ray"),
 }
-JOBS = IN_PROCESS | {"50 dimensions, through Spark and Ray": ("--dim", 50, "--engine", "ray")}
 PEERS: dict[str, dict[str, Any]] = {
     "gensim's skip-gram, 50 dimensions": {"skip_gram": True, "dim": 50},
     "gensim's CBOW, 50 dimensions": {"skip_gram": False, "dim": 50},
@@ -53,6 +54,9 @@ class Figures(NamedTuple):
     peak_gb: float = np.nan
     score: float = np.nan
     analogies: float = np.nan
+    prepare_seconds: float = np.nan
+    finishing_seconds: float = np.nan
+    cpu_seconds: float = np.nan
 
 
 def _scored(bench: Bench, figures: Figures, model: wordgauss.Model) -> Figures:
@@ -64,7 +68,7 @@ def _scored(bench: Bench, figures: Figures, model: wordgauss.Model) -> Figures:
 def _summary(runs: list[Figures]) -> Figures:
     """The medians of the costs, and the means of the scores."""
     medians = Figures(*np.median(runs, axis=0))
-    means = Figures(*np.nanmean(runs, axis=0))
+    means = Figures(*np.mean(runs, axis=0))
     return medians._replace(score=means.score, analogies=means.analogies)
 
 
@@ -72,48 +76,73 @@ def _job(bench: Bench, corpus: Path, program: Sequence[str], *flags: Any) -> Fig
     out = bench.fresh("run")
     cost = command("run", corpus, "--out", out, *PREPARE, *ON_CPUS, *flags, program=program)
     model = wordgauss.load(out)
-    return _scored(bench, Figures(model.record["train_seconds"], cost.seconds, cost.peak_gb), model)
+    stages = list(cost.stage_seconds.values())
+    training = next(n for n, name in enumerate(cost.stage_seconds) if name.startswith("training"))
+    figures = Figures(
+        train_seconds=model.record["train_seconds"],
+        seconds=cost.seconds,
+        peak_gb=cost.peak_gb,
+        prepare_seconds=sum(stages[:training]),
+        finishing_seconds=sum(stages[training + 1 :]),
+        cpu_seconds=cost.cpu_seconds,
+    )
+    return _scored(bench, figures, model)
 
 
-def _peer(bench: Bench, options: dict[str, Any], is_whole: bool) -> Figures:
+def _peer(bench: Bench, options: dict[str, Any]) -> Figures:
     """gensim's epochs all take the same time, so one may be timed for all. That gives no scores."""
-    epochs = EPOCHS if is_whole else 1
-    peer = bench.word2vec(bench.text, epochs=epochs, **options)
-    training = peer.train_seconds * EPOCHS / epochs
+    peer = bench.word2vec(bench.text, epochs=bench.peer_epochs, **options)
+    training = peer.train_seconds * EPOCHS / bench.peer_epochs
     figures = Figures(training, peer.vocabulary_seconds + training)
-    return _scored(bench, figures, peer.model) if is_whole else figures
+    return _scored(bench, figures, peer.model) if bench.peer_epochs == EPOCHS else figures
 
 
-def _compile_kernels(bench: Bench) -> None:
-    """A kernel is compiled for a table's layout, which follows its size."""
+def compile_kernels(bench: Bench, *flags: Any) -> None:
+    """So that no timed run does. A kernel's layout follows the size of its table."""
     for program in bench.releases.values():
-        for flags in IN_PROCESS.values():
-            options = ("--out", bench.fresh("run"), "--epochs", 1, *AS_TRAINED, *flags)
-            command("train", bench.dataset, *options, program=program)
+        options = ("--out", bench.fresh("run"), "--epochs", 1, *ON_CPUS, *AS_TRAINED, *flags)
+        command("train", bench.dataset, *options, program=program)
+
+
+def _print_table(runs: dict[tuple[str, str], list[Figures]]) -> None:
+    """`runs` are by job and release. A peer has no release."""
+
+    def costs(figures: Figures) -> tuple[float, ...]:
+        steps = figures.prepare_seconds, figures.train_seconds, figures.finishing_seconds
+        return *steps, figures.seconds, figures.cpu_seconds, figures.peak_gb
+
+    seconds = "prepare, s", "training, s", "finishing, s", "whole job, s", "CPU s"
+    header("", "", *seconds, "peak GB", "the whole job's range", "mean score", "analogies")
+    for (name, release), own in runs.items():
+        summary = _summary(own)
+        times = [run.seconds for run in own]
+        spread = f"{min(times):.0f} to {max(times):.0f}"
+        *all_seconds, peak_gb = costs(summary)
+        row(name, release, *all_seconds, f"{peak_gb:.2f}", spread, summary.score, summary.analogies)
+        if release == "baseline":
+            ours = _summary(runs[name, "ours"])
+            row(name, "ours / baseline", *ratios(costs(ours), costs(summary)), "", "", "")
 
 
 def beside_gensim(bench: Bench) -> None:
-    _compile_kernels(bench)
-    runs: dict[str, list[Figures]] = defaultdict(list)
+    jobs = {name: flags for name, flags in JOBS.items() if re.search(bench.only, name)}
+    peers = {name: options for name, options in PEERS.items() if re.search(bench.only, name)}
+    for flags in {flags for flags, _ in jobs.values()}:
+        compile_kernels(bench, *flags)
+    runs: dict[tuple[str, str], list[Figures]] = defaultdict(list)
 
-    def keep(name: str, figures: Figures) -> None:
-        runs[name].append(figures)
-        print("measured", name, np.round(figures, 2), file=sys.stderr, flush=True)
+    def keep(name: str, release: str, figures: Figures) -> None:
+        runs[name, release].append(figures)
+        print("measured", name, release, figures, file=sys.stderr, flush=True)
 
-    for seed in range(ROUNDS):
-        for name, flags in JOBS.items():
+    for seed in range(bench.rounds):
+        for name, (flags, engine) in jobs.items():
             for release, program in bench.releases.items():
-                options = ("--epochs", EPOCHS, "--seed", seed, *flags)
-                keep(f"{release}, {name}", _job(bench, bench.corpus, program, *options))
-        for name, settings in PEERS.items():
-            keep(name, _peer(bench, settings, is_whole=seed == 0 and settings["dim"] == 50))
-
-    header("", "training, s", "whole job, s", "its range", "peak GB", "mean score", "analogies")
-    for name, own in runs.items():
-        training, seconds, peak_gb, score, analogies = _summary(own)
-        times = [run.seconds for run in own]
-        spread = f"{min(times):.0f} to {max(times):.0f}"
-        row(name, training, seconds, spread, peak_gb, score, analogies)
+                options = ("--epochs", EPOCHS, "--seed", seed, "--engine", engine, *flags)
+                keep(name, release, _job(bench, bench.corpus, program, *options))
+        for name, settings in peers.items():
+            keep(name, "", _peer(bench, settings))
+    _print_table(runs)
 
 
 def small_job(bench: Bench) -> None:
@@ -134,7 +163,7 @@ def small_job(bench: Bench) -> None:
     runs: dict[str, list[Figures]] = defaultdict(list)
     with variables({"WORDGAUSS_CACHE": str(bench.fresh("kernels"))}):
         runs["first run, which compiles"].append(_job(bench, corpus, WORDGAUSS, *size, "--seed", 0))
-        for seed in range(ROUNDS):
+        for seed in range(bench.rounds):
             for name, (program, flags) in ways.items():
                 runs[name].append(_job(bench, corpus, program, *size, *flags, "--seed", seed))
 
@@ -149,6 +178,6 @@ def small_job(bench: Bench) -> None:
     )
     row("gensim", peer.train_seconds, "", peer_seconds, "", "", bench.score(peer.model))
     for name, own in runs.items():
-        training, seconds, peak_gb, score, _ = _summary(own)
+        training, seconds, peak_gb, score, *_ = _summary(own)
         speedup = peer.train_seconds / training
         row(name, training, speedup, seconds, f"{seconds / peer_seconds:.2f}", peak_gb, score)
