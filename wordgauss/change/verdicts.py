@@ -72,12 +72,22 @@ def _signs(scores: np.ndarray, among: np.ndarray, false_share: float) -> np.ndar
     return signs
 
 
+def _terms(old: Side, new: Side, expected: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """[words, n]: what the size of a word's chance changes goes by."""
+    terms = [np.ones(len(counts)), expected, np.log(counts), expected**2]
+    if old.log_breadths is not None and new.log_breadths is not None:
+        # A narrow word hangs on a few contexts, and varies more than its error says. The lesser
+        # breadth is taken, since a further meaning raises the other.
+        terms.append(np.minimum(old.log_breadths, new.log_breadths))
+    return np.column_stack(terms)
+
+
 def judge(old: Side, new: Side, false_share: float) -> Verdicts:
     size, dim = old.directions.shape
     expected_cosines = np.sqrt((1 - old.disagreements) * (1 - new.disagreements))
     expected = fisher_z(expected_cosines)
     counts = np.minimum(old.counts, new.counts)
-    terms = np.column_stack([np.ones(size), expected, np.log(counts), expected**2])
+    terms = _terms(old, new, expected, counts)
 
     # Two models that share their text agree more than the errors expect. That is no reason to ask
     # more of a word, so the null is never stricter than the errors are.

@@ -25,7 +25,7 @@ Relation = Literal["same", "narrower", "broader", "related", "unrelated"]
 # million words of Wikipedia. A list picks its words out of thousands, and so asks for more than a
 # verdict on one pair that the user already suspects.
 LISTED_PROBABILITY = 0.4
-VERDICT_PROBABILITY = 0.12
+VERDICT_PROBABILITY = 0.13
 
 # These are not tuned.
 RELATED_SHARE = 0.1  # two words are related if one is in this nearest share of the other's words
@@ -190,7 +190,7 @@ class KindCalls(VectorCalls):
     def relation(self, first: Word, second: Word) -> Relation:
         """Say what one word is to another.
 
-        One is called a kind of the other from a `kind_probability` of 0.12. A model that has no
+        One is called a kind of the other from a `kind_probability` of 0.13. A model that has no
         probabilities warns of that, and goes by its ranking.
 
         Args:
