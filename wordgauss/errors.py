@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-_TRAINING = ["torch", "numba", "threadpoolctl"]
+_TRAINING = ["torch", "numba"]
 # The modules that each of the package's extras must make importable.
 _EXTRA_MODULES = {
     "spark": ["pyspark"],

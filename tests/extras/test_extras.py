@@ -68,7 +68,7 @@ def test_with_only_plot_every_other_job_names_its_extra(tmp_path):
         for module, projects in metadata.packages_distributions().items()
         if present.isdisjoint(map(canonicalize_name, projects))
     ]
-    assert {"threadpoolctl", "torch", "pandas"} <= set(hidden)
+    assert {"numba", "torch", "pandas"} <= set(hidden)
     refusals = [argument for argument in plan(extras, "plot", NEEDS) if "=" in argument]
     program = (sys.executable, "-c", WITH_HIDDEN_MODULES, " ".join(hidden), HERE / "jobs.py")
     run(*program, *refusals, cwd=tmp_path)

@@ -84,20 +84,23 @@ def _meanings(
     ]
 
 
-def _kinds(model: Model, shown: Model, words: list[str], broader: bool) -> defaultdict[int, Scored]:
+def kinds_of(model: Model, shown: Model, rows: np.ndarray, broader: bool) -> list[Scored]:
     """The whole model is asked, since the words beyond the page are evidence too."""
     if model.distributions.is_point:
-        return defaultdict(dict)
+        return [{} for _ in rows]
     # A model with no probabilities gives its guesses, which the page calls so.
     least = None if model.has_kind_probabilities else 0
-    return _by_row(model.kinds(words, broader, KINDS, len(shown), min_probability=least), shown)
-
-
-def entries_of(model: Model, shown: Model, rows: np.ndarray) -> list[Entry]:
-    """`shown` is the model's first words, which the page holds. Every answer is among them."""
     words = shown.vocabulary.at(rows)
-    broader = _kinds(model, shown, words, broader=True)
-    narrower = _kinds(model, shown, words, broader=False)
+    found = _by_row(model.kinds(words, broader, KINDS, len(shown), min_probability=least), shown)
+    return [found[row] for row in rows.tolist()]
+
+
+def entries_of(model: Model, shown: Model, rows: np.ndarray, broader: list[Scored]) -> list[Entry]:
+    """`shown` is the model's first words, which the page holds. Every answer is among them.
+
+    `broader` is what `kinds_of` gave for the `rows`.
+    """
+    narrower = kinds_of(model, shown, rows, broader=False)
 
     table = shown.distributions
     are_senses = table.are_senses(rows)  # [rows, components]
@@ -116,6 +119,6 @@ def entries_of(model: Model, shown: Model, rows: np.ndarray) -> list[Entry]:
             components = np.flatnonzero(are_senses[place])
             senses = _meanings(components, weights[place, components], next(labels), of_senses)
         entries.append(
-            Entry(row, _neighbors_of_word(of_senses), broader[row], narrower[row], senses)
+            Entry(row, _neighbors_of_word(of_senses), broader[place], narrower[place], senses)
         )
     return entries

@@ -12,7 +12,7 @@ import numpy as np
 
 from wordgauss.errors import WordgaussError
 from wordgauss.plots.drawings import drawings
-from wordgauss.plots.entries import entries_of
+from wordgauss.plots.entries import entries_of, kinds_of
 from wordgauss.plots.page import asset
 from wordgauss.plots.suggestions import suggestions
 from wordgauss.query.model import Model
@@ -23,6 +23,7 @@ USUAL_WORDS = 20_000
 MOST_WORDS = 200_000
 
 _BLOCK = 2000  # words that are asked about together: memory against calls; not tuned
+_BROADER_SHARE = 0.3  # of the time, roughly; only for showing progress
 _PACK = 200  # words that are compressed together: size against time to open one; not tuned
 # They are joined into one module, so each can use the names of those before it.
 _SCRIPTS = (
@@ -66,9 +67,15 @@ def _word_records(model: Model, shown: Model) -> Iterator[dict[str, Any]]:
     count = len(shown)
     percentiles = _breadth_percentiles(shown)
     with Reporter().stage(f"exploring {count:,} of {len(model):,} words") as stage:
-        for start in range(0, count, _BLOCK):
-            stop = min(start + _BLOCK, count)
-            entries = entries_of(model, shown, np.arange(start, stop))
+        # Every word's broader words come first, since finding narrower ones reuses that work.
+        blocks = np.split(np.arange(count), range(_BLOCK, count, _BLOCK))
+        broader = []
+        for rows in blocks:
+            broader.append(kinds_of(model, shown, rows, broader=True))
+            stage.update(_BROADER_SHARE * (rows[-1] + 1) / count)
+
+        for rows, own_broader in zip(blocks, broader, strict=True):
+            entries = entries_of(model, shown, rows, own_broader)
             for entry, shapes in zip(entries, drawings(shown.distributions, entries), strict=True):
                 yield {
                     "neighbors": list(entry.neighbors.items()),
@@ -78,7 +85,7 @@ def _word_records(model: Model, shown: Model) -> Iterator[dict[str, Any]]:
                     "breadth": int(percentiles[entry.row]),
                     "shapes": shapes,
                 }
-            stage.update(stop / count)
+            stage.update(1 - (1 - _BROADER_SHARE) * (count - 1 - rows[-1]) / count)
 
 
 def _packed(content: object) -> str:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from wordgauss.query.kind_scores import KindProbabilities, ranking_scores, typicalities
 from wordgauss.query.listings import Listings
@@ -64,7 +66,7 @@ class Kinds:
 
     def hypernym_candidates(self, rows: np.ndarray, limit: int, needs_evidence: bool) -> Pairs:
         hypernyms = self.listings.hypernyms[self.listings.hypernyms < limit]
-        evidence = self.listings.evidence_above(rows)[:, : len(hypernyms)]
+        evidence = self.listings.evidence_above(rows, len(hypernyms))
         if needs_evidence:
             asked, columns = np.nonzero(evidence >= _LEAST_EVIDENCE)
             return Pairs(asked, hypernyms[columns], evidence[asked, columns])
@@ -86,6 +88,7 @@ class Kinds:
         for place, nearest in zip(places, self._nearest(rows[places], limit), strict=True):
             listed = self.listings.examples_of(rows[place])
             others = np.union1d(nearest, listed[listed < limit])
+            others = others[self.listings.may_be_kind[others]]
             evidence = self.listings.evidence_below(rows[place], others)
             kept = evidence >= (_LEAST_EVIDENCE if needs_evidence else 0)
             parts.append(Pairs(np.full(kept.sum(), place), others[kept], evidence[kept]))
@@ -128,6 +131,11 @@ class Kinds:
         if not (len(rows) and limit):
             return iter([(rows[:0], np.empty(0))] * len(rows))
         blocks = self.listings.blocks(self.listings.singulars[rows], limit)
-        with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
-            found = pool.map(lambda own: self._of_block(own, broader, topn, limit, least), blocks)
+        answer = partial(self._of_block, broader=broader, topn=topn, limit=limit, least=least)
+        if len(blocks) == 1:
+            return iter(answer(blocks[0]))
+        # BLAS's own threads would fight these.
+        threads = min(core_count(), _MOST_THREADS)
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+            found = pool.map(answer, blocks)
             return chain.from_iterable(list(found))

@@ -30,7 +30,7 @@ FALLING = 0.08  # and by a factor of e less for each such step below
 SHARING = 0.3  # the power by which an example of many words counts for less with each
 
 _NO_KINDS = [*FUNCTION_WORDS, *QUANTIFIERS]
-_HELD_COSINES = 2**22  # memory against the size of a matrix product
+_HELD_COSINES = 2**21  # staying in the cache, against the size of a matrix product
 
 
 def _support(cosines: np.ndarray) -> np.ndarray:
@@ -70,6 +70,7 @@ class Listings:
         listed = np.unique(self.examples.indices)
         self._packed = self.examples[self.hypernyms][:, listed]
         self._listed_directions = self.directions[listed]
+        self._listed_weights = self._packed.sum(0)
         self._totals = np.full(len(self.directions), np.nan)
 
     def of_senses(self, distributions: Distributions, senses: Sequence[Entry]) -> Self:
@@ -108,12 +109,15 @@ class Listings:
         cosines = paired_cosines(self.directions, hyponyms[listed.row], listed.col)
         return np.bincount(listed.row, listed.data * _support(cosines), len(hypernyms))
 
-    def evidence_above(self, hyponyms: np.ndarray) -> np.ndarray:
-        """[hyponyms, self.hypernyms]: the same, for every word that has examples."""
+    def _supports(self, hyponyms: np.ndarray) -> np.ndarray:
+        """[listed words, hyponyms]. On the way, it works out the hyponyms' total evidence."""
         supports = _support(self._listed_directions @ self.directions[hyponyms].T)
-        evidence = (self._packed @ supports).T
-        self._totals[hyponyms] = evidence.sum(1)
-        return evidence
+        self._totals[hyponyms] = self._listed_weights @ supports
+        return supports
+
+    def evidence_above(self, hyponyms: np.ndarray, count: int) -> np.ndarray:
+        """[hyponyms, count]: the same, for the first of the words that have examples."""
+        return (self._packed[:count] @ self._supports(hyponyms)).T
 
     def evidence_below(self, hypernym: int, hyponyms: np.ndarray) -> np.ndarray:
         """The same, for one hypernym."""
@@ -124,7 +128,7 @@ class Listings:
     def total_evidence(self, hyponyms: np.ndarray) -> np.ndarray:
         """Each word's evidence, summed over all hypernyms. It is worked out once."""
         for block in self.blocks(np.unique(hyponyms[np.isnan(self._totals[hyponyms])])):
-            self.evidence_above(block)
+            self._supports(block)
         return self._totals[hyponyms]
 
     def examples_of(self, hypernym: int) -> np.ndarray:
