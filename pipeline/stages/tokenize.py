@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from wordgauss.errors import WordgaussError
 from wordgauss.formats.dataset import NUMBERED_LINES
+from wordgauss.numerics import run_starts
 from wordgauss.pipeline.stages.contract import Job, Part, Tokenized
 from wordgauss.pipeline.stages.shards import read_scratch, write_scratch
 from wordgauss.storage.locations import Location
@@ -39,23 +41,17 @@ def _slices(line: Unit) -> Iterator[Unit]:
 
 def _tokenize_part(lines: list[Unit], rules: Rules, tally: Counter[str]) -> Tokens:
     """Returns the lines that have words. They are tokenized a batch of slices at a time."""
-    done: list[Tokens] = []
-    batch: list[Unit] = []
-    batch_size = 0
-    slice_count = 0
-    first_slices = []  # [lines]
-    for line in lines:
-        first_slices.append(slice_count)
-        slices = _slices(line) if len(line) > BATCH_CHARACTERS else [line]
-        for one_slice in slices:
-            batch.append(one_slice)
-            batch_size += len(one_slice)
-            slice_count += 1
-            if batch_size >= BATCH_CHARACTERS:
-                done.append(tokenize_units(batch, rules, tally))
-                batch = []
-                batch_size = 0
-    done.append(tokenize_units(batch, rules, tally))
+    slices = lines
+    first_slices = np.arange(len(lines))
+    if max(map(len, lines)) > BATCH_CHARACTERS:
+        by_line = [list(_slices(line)) or [line] for line in lines]
+        slices = list(chain.from_iterable(by_line))
+        first_slices = np.cumsum([0, *map(len, by_line[:-1])])
+
+    sizes = np.fromiter(map(len, slices), np.int64, len(slices))
+    firsts = run_starts((sizes.cumsum() - sizes) // BATCH_CHARACTERS)
+    batches = pairwise([*firsts, len(slices)])
+    done = [tokenize_units(slices[first:end], rules, tally) for first, end in batches]
 
     words, indices, slice_lengths = _concatenated(done)
     line_lengths = np.add.reduceat(slice_lengths, first_slices)  # [lines]

@@ -16,7 +16,7 @@ class Engine(TaskRunner, Protocol):
 
 def run_on_threads(tasks: Sequence[Task], threads: int) -> Iterator[int]:
     """Run the tasks in this process, and yield how many are done."""
-    from threadpoolctl import threadpool_limits  # of the train extra, which a caller checks first
+    from threadpoolctl import threadpool_limits  # a bare GPU host trains without it
 
     # BLAS's own threads would fight these, and their number would change the last bits.
     with threadpool_limits(1, "blas"):

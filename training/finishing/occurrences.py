@@ -89,13 +89,12 @@ def wordings(occurrences: Occurrences) -> np.ndarray:
     """
     reach = occurrences.around.shape[1] // 2
     nearest = occurrences.around[:, reach - WORDING_WORDS : reach + WORDING_WORDS]
-    sides = nearest.reshape(-1, 2, WORDING_WORDS)
-    hashes = occurrences.words[:, None].astype(np.uint64)
-    known = np.zeros(sides.shape[:2], np.int8)
-    for place in range(WORDING_WORDS):
-        hashes = hashes * _HASH_BASE + sides[..., place].astype(np.uint64)
-        known += sides[..., place] != NO_WORD
-    return np.where(known >= WORDING_WORDS - 1, hashes, 0)
+    by_place = np.ascontiguousarray(nearest.reshape(-1, 2, WORDING_WORDS).T)  # [places, 2, n]
+    hashes = occurrences.words.astype(np.uint64)
+    for words in by_place:
+        hashes = hashes * _HASH_BASE + words.astype(np.uint64)
+    known = (by_place != NO_WORD).sum(0, dtype=np.int8)
+    return np.where(known >= WORDING_WORDS - 1, hashes, 0).T
 
 
 def are_copies(hashes: np.ndarray) -> np.ndarray:

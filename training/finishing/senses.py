@@ -78,22 +78,27 @@ def _reader(job: Job) -> tuple[Cues, Predictor, int]:
     return cues_for(job), predictor_for(job), int(are_function_words(counts).sum())
 
 
-def _points(chances: np.ndarray, bounds: np.ndarray, job: Job, part: Part) -> Arrays:
-    """For each bucket of words, a record for each of their occurrences in a part of the text."""
-    cues, predictor, function_words = job.held(_reader)
-    axes = predictor.axes / predictor.step
-    origin = predictor.origin @ axes
-    record = np.dtype(
+def _record_type(axes: int) -> np.dtype:
+    """Of an occurrence. Records travel as bytes, since NumPy would copy them field by field."""
+    return np.dtype(
         [
             ("word", "i4"),
             ("wordings", "u8", 2),
             ("collocates", "i4", 2),  # the word before and after; negative for a function word
             ("repeats", "i1"),
             ("half", "i1"),  # of the passages, which alternate between the two
-            ("point", "i1", axes.shape[1:]),
+            ("point", "i1", (axes,)),
         ]
     )
-    blocks = [np.empty(0, record)]
+
+
+def _points(chances: np.ndarray, bounds: np.ndarray, job: Job, part: Part) -> Arrays:
+    """For each bucket of words, a record for each of their occurrences in a part of the text."""
+    cues, predictor, function_words = job.held(_reader)
+    axes = predictor.axes / predictor.step
+    origin = predictor.origin @ axes
+    record = _record_type(axes.shape[1])
+    blocks = [np.empty(0, np.uint8)]
     for occurrences in drawn(job, [part], chances):
         block = np.empty(len(occurrences.words), record)
         block["word"] = occurrences.words
@@ -102,15 +107,15 @@ def _points(chances: np.ndarray, bounds: np.ndarray, job: Job, part: Part) -> Ar
         block["repeats"] = occurrences.repeats
         block["half"] = occurrences.passages % 2
         block["point"] = np.rint(cues.of(occurrences.around) @ axes - origin).clip(-127, 127)
-        blocks.append(block)
-    records = np.concatenate(blocks)
+        blocks.append(block.view(np.uint8))
+    records = np.concatenate(blocks).view(record)
     del blocks
 
     buckets = (bounds.searchsorted(records["word"], "right") - 1).astype(np.uint16)
     order = np.argsort(buckets, kind="stable")
     starts = buckets[order].searchsorted(range(len(bounds)))
     for bucket, (first, end) in enumerate(pairwise(starts)):
-        yield str(bucket), records.take(order[first:end])
+        yield str(bucket), records.take(order[first:end]).view(np.uint8)
 
 
 def _evidence(records: np.ndarray) -> np.ndarray:
@@ -212,7 +217,9 @@ def _cluster(words_a_decoy: int, job: Job, number: int) -> Arrays:
     assert settings.sense_threshold is not None and settings.max_senses is not None
     limits = Limits(settings.sense_threshold, settings.max_senses)
     predictor, placing = job.held(_placer)
-    bucket = _Bucket(job.joined("points", str(number), is_piece=True)[0], predictor.step)
+    [content] = job.joined("points", str(number), is_piece=True)
+    bucket = _Bucket(content.view(_record_type(predictor.axes.shape[1])), predictor.step)
+    del content
 
     ambiguity = np.zeros(len(bucket.words), np.float32)
     trials = np.zeros(len(bucket.words), decoys.TRIAL)

@@ -1,5 +1,6 @@
 """The wordgauss command: how it starts, stops and fails."""
 
+import gc
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ _MISUSED = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
+# Between two searches for garbage. At Python's 700, they take an eighth of the imports' time.
+_YOUNG_OBJECTS = 50_000
 _RETRY_SECONDS = 0.05  # between tries at stopping: too short for a person to notice
 _ALARMS = [signal.SIGALRM] if hasattr(signal, "SIGALRM") else []  # Windows has none
 
@@ -71,6 +74,7 @@ class _Interruption:
 def _run(arguments: Sequence[str]) -> None:
     if "numpy" not in sys.modules:  # NumPy reads these variables as it loads
         os.environ.update(fast_sorting())
+        gc.set_threshold(_YOUNG_OBJECTS)
     if "torch" not in sys.modules:
         os.environ.update(sleeping_threads())
     from cyclopts import CycloptsError
