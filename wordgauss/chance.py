@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 OUTLIER = 3  # standard deviations, past which a value is left out of the null's next fit
+_FITS = 5  # many outliers hide each other from the first ones
 _WORDS_PER_TERM = 50  # with fewer, a term of the fit would follow the words that changed
+_FEWEST_FREQUENT = 4 * _WORDS_PER_TERM  # that get a fit of their own
 _MEAN_TO_DEVIATION = np.sqrt(np.pi / 2)  # from a normal's mean absolute deviation
 
 
@@ -24,7 +26,7 @@ def _fitted_null(values: np.ndarray, terms: np.ndarray) -> Null:
     """Fit the mean and the spread of `values` by least squares, and again without the outliers."""
     terms = terms[:, : max(len(terms) // _WORDS_PER_TERM, 1)]
     is_usual = np.ones(len(values), bool)
-    for _ in range(2):
+    for _ in range(_FITS):
         means = terms @ np.linalg.lstsq(terms[is_usual], values[is_usual])[0]
         gaps = np.abs(values - means)
         spreads = terms @ np.linalg.lstsq(terms[is_usual], gaps[is_usual])[0]
@@ -42,7 +44,7 @@ def empirical_null(
     The frequent words get a fit of their own, or the many rare ones would decide theirs.
     """
     null = _fitted_null(values, terms)
-    if is_frequent is not None and is_frequent.sum() >= _WORDS_PER_TERM * terms.shape[1]:
+    if is_frequent is not None and is_frequent.sum() >= _FEWEST_FREQUENT:
         own = _fitted_null(values[is_frequent], terms[is_frequent])
         null.means[is_frequent] = own.means
         null.deviations[is_frequent] = own.deviations
