@@ -99,7 +99,7 @@ def apply_fit(job: Job, centred: np.ndarray) -> np.ndarray:
     [order] = job.read("ngrams", "order")
     [counts] = job.read("directions", "counts")
     # The root was tuned on 1.5 million words of Wikipedia: rhymes against rare words' likeness.
-    room = room_to_move(counts) * richness(counts) ** 0.5
+    room = room_to_move(counts, trust=richness(counts) ** 0.5)
     tasks = dimension_blocks(job.words, job.settings.dim).columns
     for columns, [solution] in zip(tasks, job.each("fit", "solution"), strict=True):
         coefficients[order, columns] = solution

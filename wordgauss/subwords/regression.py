@@ -30,7 +30,7 @@ IDLE_COSINE = 0.005  # and not at all below this; random ids lie near 0. Not tun
 SAMPLED_LETTERS = 2**18  # of the commonest words, which tell that: time against sampling error
 HASH_SAMPLE = 1000  # words that tell whether all are hashes. Not tuned
 _LONGEST_MEAN = 24  # bytes a word, which no language averages. Not tuned
-ITERATIONS = 14  # of conjugate gradients: time against the last digits
+ITERATIONS = 10  # of conjugate gradients: time against digits. Wikipedia's means end within 1%
 
 
 def noise_of(counts: np.ndarray) -> np.ndarray:
@@ -38,10 +38,11 @@ def noise_of(counts: np.ndarray) -> np.ndarray:
     return (NOISE_OF_ONE_SIGHTING / counts).astype(np.float32)[:, None]
 
 
-def room_to_move(counts: np.ndarray) -> np.ndarray:
-    """[words, 1]: a known word's direction moves by this times -x."""
+def room_to_move(counts: np.ndarray, trust: float) -> np.ndarray:
+    """[words, 1]: a known word's direction moves by this times -x. `trust` is from 0 to 1."""
+    share = trust * TRUSTED_SHARE
     unknown = 1 / (1 + (counts[:, None] / HALF_UNKNOWN) ** 2)
-    return (TRUSTED_SHARE + (1 - TRUSTED_SHARE) * unknown).astype(np.float32) * noise_of(counts)
+    return (share + (1 - share) * unknown).astype(np.float32) * noise_of(counts)
 
 
 def are_hashes(words: Sequence[str]) -> bool:
