@@ -144,15 +144,18 @@ def test_broader_gives_the_kind_even_of_a_word_never_listed(model):
         assert model.narrower(f"{kind}s", 4) == model.narrower(kind, 4)
 
 
-def test_verbs_and_function_words_are_no_kinds():
+def test_verbs_adjectives_and_function_words_are_no_kinds():
     random, made = np.random.default_rng(0), lines()
     for line in topic_lines(1500, topics=["river"]):
         start = random.choice(["it looks like", "they look like", "it flows like a", "more like"])
         made.append(f"{start} {line}")
+    for line in topic_lines(150, topics=["river"]):
+        made.append(f"{line} waters such as muddy {line}")
     model = wordgauss.fit(made, dim=17, epochs=5, threads=1)
     found = dict(model.broader("riverb", len(model), min_probability=0))
     assert next(iter(found)) == "water"
-    assert not found.keys() & {"look", "looks", "flows", "more", "the", "it"}
+    assert not found.keys() & {"look", "looks", "flows", "more", "the", "it", "muddy"}
+    assert model.broader("muddy") == [] and model.kind_probability("muddy", "water") == 0
 
 
 def test_where_the_text_does_not_tell_there_is_no_answer(tmp_path, capsys):

@@ -71,7 +71,13 @@ def test_the_stored_model_is_as_documented(dataset, tmp_path):
         *(pa.float32(), pa.float32(), pa.float32()),
     ]
     assert table.column_names[5:8] == ["spelling", "ambiguity", "cues"]
-    assert table.column_names[8:] == ["examples", "verb_share", "mean_error", "evidence"]
+    assert table.column_names[8:] == [
+        "examples",
+        "verb_share",
+        "mean_error",
+        "evidence",
+        "head_rate",
+    ]
     assert (
         table.select(["word", "count"]).to_pylist() == part(dataset, "vocab").drop("id").to_pylist()
     )

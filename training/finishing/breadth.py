@@ -32,7 +32,7 @@ _WIDEST_EXCESS = 10  # nats, for the same reason: a word with next to no context
 class Generality(NamedTuple):
     breadths: np.ndarray  # [words]
     hyponyms: csr_array  # [hypernyms, hyponyms]: how often the text lists one under the other
-    verb_shares: np.ndarray  # [words]
+    word_classes: dict[str, np.ndarray]  # [words], by the name of its column
 
 
 def mean_length(dim: int) -> float:
@@ -55,7 +55,7 @@ def _from_listings(hyponyms: csr_array, singulars: np.ndarray) -> np.ndarray:
 
 def generality_found(job: Job, words: Words) -> Generality:
     """In an update, both texts count."""
-    singulars, verb_shares = job.read("singulars", "rows", "verbs")
+    singulars, verb_shares, head_rates = job.read("singulars", "rows", "verbs", "heads")
     hyponyms = hyponyms_found(job, len(words))
     from_gains = _from_gains(information_gains(job))
     earlier = words.earlier
@@ -69,8 +69,10 @@ def generality_found(job: Job, words: Words) -> Generality:
         from_gains = blended(job, words, old_from_gains, from_gains)
     else:
         from_gains = np.pad(np.nan_to_num(from_gains), (0, len(words) - job.words))
-    if earlier and earlier.has(findings.VERB_SHARE):
-        old_shares = words.from_earlier(earlier.table[findings.VERB_SHARE].to_numpy())
-        verb_shares = old_shares + new_shares(job) * (verb_shares - old_shares)
+    word_classes = {findings.VERB_SHARE: verb_shares, findings.HEAD_RATE: head_rates}
+    for name, new in word_classes.items():
+        if earlier and earlier.has(name):
+            before = words.from_earlier(earlier.table[name].to_numpy())
+            word_classes[name] = before + new_shares(job) * (new - before)
     breadths = TYPICAL_VARIANCE * np.exp(from_gains + _from_listings(hyponyms, singulars))
-    return Generality(breadths, hyponyms, verb_shares)
+    return Generality(breadths, hyponyms, word_classes)

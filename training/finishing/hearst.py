@@ -16,7 +16,7 @@ from wordgauss.subwords.plurals import singulars
 from wordgauss.training.finishing import verbs
 from wordgauss.training.finishing.job import Arrays, Job, concatenated
 from wordgauss.training.finishing.noun_phrases import LONGEST_PHRASE, Roles
-from wordgauss.training.finishing.repeats import Part, distinct_lines, parts_of
+from wordgauss.training.finishing.repeats import Part, distinct_counts, distinct_lines, parts_of
 from wordgauss.training.finishing.steps import MOST_TASKS, Steps
 from wordgauss.training.finishing.trained import Words
 
@@ -141,14 +141,17 @@ def _count(
     job: Job,
     part: Part,
 ) -> Arrays:
-    """The pairs in some shards, dealt into buckets, and the words' uses as verbs and nouns."""
+    """The pairs in some shards, dealt into buckets, and the words' uses as verbs and heads."""
     found = [(np.arange(0), np.empty(0))]
     uses = np.zeros((2, min(job.words, verbs.MOST_WORDS)))
+    ends = np.zeros_like(uses[0])
     if spelled:  # or the text is not English, and need not be read
         for ids, offsets in distinct_lines(job, part):
             found += matches(ids, offsets, spelled, roles, job.words)
             uses += verbs.tallies(ids, offsets, leading, job.words)
+            ends += roles.ends(ids, offsets)
     yield "uses", uses.astype(np.float32)
+    yield "ends", ends.astype(np.float32)
 
     keys, weights = _summed(*concatenated(found))
     hypernyms, hyponyms = np.divmod(keys, job.words)
@@ -159,12 +162,15 @@ def _count(
         yield f"weights-{bucket}", weights[is_in].astype(np.float32)
 
 
-def _singulars_and_verbs(job: Job) -> Arrays:
+def _word_classes(roles: Roles, job: Job) -> Arrays:
     words = Words(job).spellings
     [counts] = job.read("directions", "counts")
     yield "rows", singulars(words, counts, *job.read("means", "directions"))
     uses = sum((own for [own] in job.each("patterns", "uses", is_piece=True)), np.zeros(1))
     yield "verbs", verbs.verb_shares(uses, len(words))
+    ends = sum((own for [own] in job.each("patterns", "ends", is_piece=True)), np.zeros(1))
+    head_rates = roles.head_rates(ends, distinct_counts(job))
+    yield "heads", np.pad(head_rates, (0, len(words) - job.words), constant_values=1)
 
 
 def _facts_of_words(job: Job) -> list[np.ndarray]:
@@ -200,7 +206,8 @@ def run(steps: Steps) -> None:
     room = max(PAIRS_PER_WORD * steps.job.words, LEAST_ROOM) // buckets
     words = dataset.vocabulary()["word"]
     spelled = [] if dataset.settings.get("unordered") else spelled_in(words)
-    count = partial(_count, spelled, Roles(words), verbs.leading_words(words), buckets)
+    roles = Roles(words)
+    count = partial(_count, spelled, roles, verbs.leading_words(words), buckets)
     steps.shared("patterns", count, parts_of(dataset))
-    steps.alone("singulars", _singulars_and_verbs)
+    steps.alone("singulars", partial(_word_classes, roles))
     steps.shared("hyponyms", partial(_discount, room), range(buckets))

@@ -64,10 +64,11 @@ class _Assembly:
         self.columns[findings.EVIDENCE] = pa.array(evidence[order])
 
     def _add_generality(self) -> None:
-        self._breadths, hyponyms, verb_shares = generality_found(self._job, self._words)
+        self._breadths, hyponyms, word_classes = generality_found(self._job, self._words)
         examples = findings.examples_column(hyponyms[self._order], self._words.spellings)
         self.columns[findings.EXAMPLES] = examples
-        self.columns[findings.VERB_SHARE] = pa.array(verb_shares[self._order], pa.float32())
+        for name, values in word_classes.items():
+            self.columns[name] = pa.array(values[self._order], pa.float32())
 
     def _add_senses(self) -> None:
         job = self._job

@@ -13,15 +13,19 @@ if TYPE_CHECKING:
 SPELLING = "spelling"
 EXAMPLES = "examples"
 VERB_SHARE = "verb_share"
+HEAD_RATE = "head_rate"
 AMBIGUITY = "ambiguity"
 CUES = "cues"
 SENSES = "senses"
 MEAN_ERROR = "mean_error"
 EVIDENCE = "evidence"
 # In the order in which they are stored.
-COLUMNS = (SPELLING, AMBIGUITY, CUES, EXAMPLES, VERB_SHARE, SENSES, MEAN_ERROR, EVIDENCE)
+COLUMNS = (SPELLING, AMBIGUITY, CUES, EXAMPLES, VERB_SHARE, SENSES, MEAN_ERROR, EVIDENCE, HEAD_RATE)
 
 VERB_FROM = 0.4  # that share makes a word no kind: verbs against nouns that are verbs too
+# A word with a lower rate, taken with its plural's, is no kind either: adjectives against nouns
+# that mostly stand before others. Chosen on Wikipedia's common words.
+HEAD_FROM = 0.22
 NO_SENSE = 1e-7  # the weight of a component that only repeats another; a logarithm is taken of it
 
 

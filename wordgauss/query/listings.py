@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from wordgauss.embeddings.distributions import Distributions, Entry
 from wordgauss.embeddings.vocabulary import Vocabulary
-from wordgauss.formats.findings import VERB_FROM, VERB_SHARE, examples_in
+from wordgauss.formats.findings import HEAD_FROM, HEAD_RATE, VERB_FROM, VERB_SHARE, examples_in
 from wordgauss.formats.model_files import word_column
 from wordgauss.numerics import paired_cosines, unit
 from wordgauss.subwords.plurals import singulars
@@ -57,6 +57,9 @@ class Listings:
         is_function_word = np.asarray(pc.is_in(words, pa.array(_NO_KINDS, words.type)))
         is_singular = self.singulars == np.arange(len(table))
         self.may_be_kind = is_singular & (self.verb_shares < VERB_FROM) & ~is_function_word
+        if HEAD_RATE in table.column_names:
+            excesses = vocabulary.counts * (table[HEAD_RATE].to_numpy() - HEAD_FROM)
+            self.may_be_kind &= np.bincount(self.singulars, excesses, len(table)) >= 0
 
         self._set_counts(examples_in(table, words))
 
