@@ -85,6 +85,16 @@ def test_finishing_on_ray_survives_a_killed_task_and_gives_the_model_that_thread
     assert killed and "training word2gm" not in capsys.readouterr().err
 
 
+def test_an_update_on_ray_gives_the_model_that_threads_do(dataset, tmp_path):
+    train(dataset, tmp_path / "old", TrainSettings(dim=13, epochs=2), ALONE)
+    (tmp_path / "new.txt").write_text("\n".join(f"{line} zebra" for line in topic_lines(300, 5)))
+    more = prepare(tmp_path / "new.txt", tmp_path / "more", PrepareSettings(), engine="local")
+    settings = TrainSettings(init_from=str(tmp_path / "old"))
+    on_ray = train(more, tmp_path / "ray", settings, replace(ALONE, engine="ray"))
+    assert "zebra" in on_ray and topic_purity(on_ray) > 0.95
+    assert on_ray.to_arrow().equals(train(more, tmp_path / "here", settings, ALONE).to_arrow())
+
+
 def test_a_cluster_with_no_node_large_enough_to_finish_is_refused_first(
     dataset, tmp_path, monkeypatch
 ):

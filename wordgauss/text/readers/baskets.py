@@ -45,9 +45,9 @@ def in_cells(cells: Rows) -> Rows:
 
 
 def _in_grid(source: Source, grid: Iterable[list[str]]) -> Rows:
-    rows = itertools.islice(grid, 1 if source.settings.header else 0, None)
-    first = list(itertools.islice(rows, SAMPLED_ROWS))
-    rows = itertools.chain(first, rows)
+    rest = itertools.islice(grid, 1 if source.settings.header else 0, None)
+    first = list(itertools.islice(rest, SAMPLED_ROWS))
+    rows = itertools.chain(first, rest)
     widths = {len(cells) for cells in first}
     if widths == {1} and _commonest_mark([cells[0] for cells in first]):  # each is quoted whole
         yield from in_cells(",".join(cells) for cells in rows)
