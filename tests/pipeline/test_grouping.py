@@ -1,8 +1,10 @@
 """Events a row become the lines that a plain file would hold, in the order of their keys."""
 
 import datetime
+import io
 import json
 import random
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -253,6 +255,20 @@ def test_a_key_that_is_merged_over_rows_of_a_sheet_counts_for_each(tmp_path):
     lines = grouped(tmp_path, "a.xlsx", workbook(merge="B4:B5", orders=rows), group_by="order")
     assert lines == [["10", "20"], ["30", "40"]]
     assert manifest(tmp_path / "out")["counts"][NUMBERED_LINES] == 2
+
+
+def test_an_opendocument_sheet_is_grouped(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    row = f"<table:table-row>{cell}{cell}</table:table-row>"
+    table = [("order", "item"), ("b", "tea"), ("a", "rye"), ("b", "milk")]
+    rows = "".join(row.format(*cells) for cells in table)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="orders">{rows}</table:table>')
+    lines = grouped(tmp_path, "a.ods", content.getvalue(), group_by="order")
+    assert lines == [["rye"], ["tea", "milk"]]
 
 
 def test_a_row_that_does_not_decode_is_refused_or_skipped(tmp_path):

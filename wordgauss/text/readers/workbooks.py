@@ -2,7 +2,7 @@
 
 import itertools
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -53,6 +53,17 @@ def _opened(source: Source) -> Any:
 class _Sheet(NamedTuple):
     name: str
     cells: Any  # calamine's
+    merged_ranges: Sequence[Any] = ()
+
+    @classmethod
+    def with_merged_ranges(cls, workbook: Any, name: str) -> "_Sheet":
+        from python_calamine import MergedCellsNotSupported
+
+        try:
+            cells = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:  # in .ods
+            return cls(name, workbook.get_sheet_by_name(name, load_merged_cells=False))
+        return cls(name, cells, cells.merged_cell_ranges)
 
     def rows(self, fills_merged: bool = False) -> Iterator[Row]:
         """Yields the rows that are not blank, each from the column A on.
@@ -64,7 +75,7 @@ class _Sheet(NamedTuple):
         _, first_column = self.cells.start
         merged: dict[int, list[int]] = {}  # by row, the columns that go on from the row above
         if fills_merged:
-            for (top, column), (bottom, _) in self.cells.merged_cell_ranges or ():
+            for (top, column), (bottom, _) in self.merged_ranges:
                 for line in range(top + 1, min(bottom, self.cells.end[0]) + 1):
                     merged.setdefault(line, []).append(column)
         margin = [""] * first_column  # calamine leaves these columns out
@@ -104,7 +115,8 @@ def _only_fitting(source: Source, workbook: Any) -> list[str]:
     filled = []
     fitting = []
     for name in workbook.sheet_names:
-        first_rows = _Sheet(name, workbook.get_sheet_by_name(name)).first_rows()
+        cells = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        first_rows = _Sheet(name, cells).first_rows()
         if first_rows:
             filled.append(name)
             if column and headers.header_with(first_rows, column):
@@ -136,8 +148,8 @@ def _sheets(source: Source) -> Iterator[_Sheet]:
             names = _only_fitting(source, workbook)
     for name in names:
         with _naming_damage():
-            cells = workbook.get_sheet_by_name(name)
-        yield _Sheet(name, cells)
+            sheet = _Sheet.with_merged_ranges(workbook, name)
+        yield sheet
 
 
 def grids(source: Source) -> Iterator[Iterator[list[str]]]:
