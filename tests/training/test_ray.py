@@ -52,6 +52,7 @@ def test_a_killed_worker_is_replaced_and_the_bits_are_an_unbroken_runs(dataset, 
     def kill_a_worker():
         wait_for((tmp_path / "broken" / "checkpoints" / "latest.json").exists)
         log = tmp_path / "broken" / "train.log"
+        wait_for(log.exists)  # the driver writes it, and may lag behind the workers
         [second, *_] = wait_for(lambda: re.findall(r"'pid': (\d+)", log.read_text())[1:])
         os.kill(int(second), signal.SIGKILL)
 

@@ -68,7 +68,7 @@ def test_the_stored_model_is_as_documented(dataset, tmp_path):
         *(pa.list_(pa.float32(), 5), pa.list_(pa.float32(), 9)),
         *(pa.float32(), pa.large_list(pa.float32())),
         pa.list_(pa.struct({"word": pa.string(), "weight": pa.float32()})),
-        *(pa.float32(), pa.float32(), pa.float32()),
+        *(pa.float32(), pa.float32(), pa.float32(), pa.float32()),
     ]
     assert table.column_names[5:8] == ["spelling", "ambiguity", "cues"]
     assert table.column_names[8:] == [
