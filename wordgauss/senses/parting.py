@@ -18,7 +18,8 @@ CONCENTRATION = 8.0  # of the von Mises-Fisher mixture: surer senses against ove
 EM_ROUNDS = 1  # the same; one more follows, across the halves
 SHRINKAGE = 6.0  # occurrences, which draw a group to its word: false senses against rare ones
 # Added to a centroid's squared length, where a usual word's is 1. More keeps words whole whose
-# groups have little topic, and misses abstract senses.
+# groups have little topic, and misses abstract senses. Less parts more merged words, but also
+# "respectively" and "efforts".
 VAGUENESS = 0.3
 LEAST_WEIGHT = 0.05  # of a sense: groups from one article against rare senses
 # Of the threshold, for the further senses of a word that has two. Less parts one meaning's uses.
